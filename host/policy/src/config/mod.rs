@@ -1,0 +1,105 @@
+//! `toolward.toml`. Unknown keys are errors, since a mistyped restriction must never be skipped.
+
+mod error;
+mod grants;
+mod limits;
+mod names;
+mod service;
+mod tools;
+mod variables;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+pub use error::ConfigError;
+use globset::{Glob, GlobSet, GlobSetBuilder};
+pub use grants::{BasicAuth, Credentials, FileGrant, Grants, HttpGrant, StateScope};
+pub use limits::{Budget, LimitOverrides, Limits};
+pub use names::Known;
+use serde::Deserialize;
+pub use service::{Approvals, Http, Model, Oidc, Server, ToolCalls};
+pub use tools::{Effect, Rule, ToolSettings, Total, Undo};
+pub use variables::Secret;
+use variables::Variables;
+
+use crate::{Autonomy, UserId};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub autonomy: Autonomy,
+    /// A PostgreSQL URL. Without one, the store is SQLite in `.toolward/`.
+    pub store: Option<Secret>,
+    pub model: Model,
+    pub limits: Limits,
+    pub budget: Budget,
+    pub components: BTreeMap<String, Grants>,
+    pub servers: BTreeMap<String, Server>,
+    pub tools: BTreeMap<String, ToolSettings>,
+    pub rules: Vec<Arc<Rule>>,
+    /// Group names, each with its members.
+    pub groups: BTreeMap<String, Vec<UserId>>,
+    pub approvals: Approvals,
+    pub http: Http,
+    pub oidc: Option<Oidc>,
+    /// Every value that must not reach a tool, a model or a record.
+    #[serde(skip)]
+    pub secrets: Vec<Secret>,
+    #[serde(skip)]
+    rule_globs: GlobSet,
+    #[serde(skip)]
+    source: Arc<str>,
+}
+
+impl Config {
+    /// Reads and checks a configuration. `variable` supplies the values of `${NAME}`.
+    pub fn parse(text: &str, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, ConfigError> {
+        let source: Arc<str> = text.into();
+        let mut config: Self = toml::from_str(text).map_err(|error| ConfigError::from_toml(&error, &source))?;
+        config.source = source.clone();
+        config.finish(&mut Variables::new(variable)).map_err(|mistake| mistake.locate(&source))?;
+        Ok(config)
+    }
+
+    /// The rules whose glob matches `tool`, in the file's order.
+    pub fn rules_for(&self, tool: &str) -> Vec<Arc<Rule>> {
+        self.rule_globs.matches(tool).into_iter().filter_map(|index| self.rules.get(index).cloned()).collect()
+    }
+
+    pub fn groups_of<'a>(&'a self, user: &'a UserId) -> impl Iterator<Item = &'a String> {
+        self.groups.iter().filter(|(_, members)| members.contains(user)).map(|(group, _)| group)
+    }
+
+    /// An error that points at the line of `key`, such as `["components", "github", "files"]`.
+    pub fn error_at(&self, key: &[&str], message: impl Into<String>) -> ConfigError {
+        error::Mistake::new(key, message).locate(&self.source)
+    }
+
+    /// Expands variables, and checks what types alone cannot.
+    fn finish(&mut self, variables: &mut Variables<'_>) -> Result<(), error::Mistake> {
+        use error::{At, Mistake};
+
+        self.finish_services(variables)?;
+        for (name, grants) in &mut self.components {
+            grants.finish(variables).at(&["components", name])?;
+        }
+        for (name, settings) in &self.tools {
+            settings.check().at(&["tools", name])?;
+        }
+        let mut globs = GlobSetBuilder::new();
+        let mut ids = std::collections::HashSet::new();
+        for (index, rule) in self.rules.iter_mut().enumerate() {
+            let position = index.to_string();
+            if rule.id.is_empty() {
+                Arc::make_mut(rule).id = format!("#{}", index + 1);
+            }
+            if !ids.insert(rule.id.clone()) {
+                return Err(Mistake::new(&["rules", &position, "id"], "another rule has this id"));
+            }
+            rule.check().at(&["rules", &position])?;
+            globs.add(Glob::new(&rule.tool).map_err(|error| error.to_string()).at(&["rules", &position, "tool"])?);
+        }
+        self.rule_globs = globs.build().map_err(|error| error.to_string()).at(&["rules"])?;
+        self.secrets = std::mem::take(&mut variables.secrets);
+        Ok(())
+    }
+}

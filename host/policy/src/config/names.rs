@@ -1,0 +1,88 @@
+//! Finds the names in a configuration that match nothing in the workspace.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::{Config, ConfigError};
+use crate::did_you_mean;
+
+/// What the workspace holds.
+#[derive(Default)]
+pub struct Known<'a> {
+    /// The files in `tools/`, loaded or not.
+    pub components: BTreeSet<&'a str>,
+    /// Each tool's component or server, and its input schema.
+    pub tools: BTreeMap<&'a str, (&'a str, &'a Value)>,
+    /// Some component or server is unavailable, so more tools may exist.
+    pub incomplete: bool,
+}
+
+impl Config {
+    /// Fails on a name that matches nothing. While more tools may exist, returns such names as warnings.
+    pub fn check_names(&self, known: &Known<'_>) -> Result<Vec<ConfigError>, ConfigError> {
+        for name in self.components.keys().filter(|name| !known.components.contains(name.as_str())).take(1) {
+            let hint = did_you_mean(name, known.components.iter().copied());
+            Err(self.error_at(&["components", name], format!("there is no file tools/{name}.wasm.{hint}")))?;
+        }
+        self.check_bound_arguments(known)?;
+        let mut unmatched = self.unmatched_tools(known);
+        unmatched.extend(self.unmatched_rules(known));
+        match unmatched.first() {
+            Some(first) if !known.incomplete => Err(first.clone()),
+            _ => Ok(unmatched),
+        }
+    }
+
+    fn check_bound_arguments(&self, known: &Known<'_>) -> Result<(), ConfigError> {
+        for (tool, settings) in &self.tools {
+            let Some((_, schema)) = known.tools.get(tool.as_str()) else { continue };
+            let properties = schema.get("properties").and_then(Value::as_object);
+            let arguments = || properties.into_iter().flat_map(|fields| fields.keys().map(String::as_str));
+            if let Some(key) = settings.bind.keys().find(|key| !arguments().any(|argument| argument == *key)) {
+                let message = format!("{tool} has no argument `{key}`.{}", did_you_mean(key, arguments()));
+                return Err(self.error_at(&["tools", tool, "bind", key], message));
+            }
+        }
+        Ok(())
+    }
+
+    fn unmatched_tools(&self, known: &Known<'_>) -> Vec<ConfigError> {
+        let mut unmatched = Vec::new();
+        let mut check = |key: &[&str], name: &str, owner: Option<&str>| {
+            let belongs = |source: &str| owner.is_none_or(|owner| owner == source);
+            if !known.tools.get(name).is_some_and(|(source, _)| belongs(source)) {
+                let candidates = known.tools.iter().filter(|(_, (source, _))| belongs(source)).map(|(name, _)| *name);
+                let place = owner.map(|owner| format!(" in {owner}")).unwrap_or_default();
+                let message = format!("there is no tool `{name}`{place}.{}", did_you_mean(name, candidates));
+                unmatched.push(self.error_at(key, message));
+            }
+        };
+        for (name, settings) in &self.tools {
+            check(&["tools", name], name, None);
+            settings.fallback.iter().for_each(|tool| check(&["tools", name, "fallback"], tool, None));
+            settings.undo.iter().for_each(|undo| check(&["tools", name, "undo"], &undo.tool, None));
+        }
+        for (name, grants) in &self.components {
+            grants.expose.iter().flatten().for_each(|tool| check(&["components", name, "expose"], tool, Some(name)));
+            grants.tools.iter().for_each(|tool| check(&["components", name, "tools"], tool, None));
+        }
+        for (name, server) in &self.servers {
+            server.expose.iter().flatten().for_each(|tool| check(&["servers", name, "expose"], tool, Some(name)));
+        }
+        unmatched
+    }
+
+    fn unmatched_rules(&self, known: &Known<'_>) -> Vec<ConfigError> {
+        let matched: BTreeSet<usize> = known.tools.keys().flat_map(|tool| self.rule_globs.matches(tool)).collect();
+        let unmatched = self.rules.iter().enumerate().filter(|(index, _)| !matched.contains(index));
+        // Finding a line parses the file, so a few warnings stand for the rest.
+        unmatched
+            .take(10)
+            .map(|(index, rule)| {
+                let hint = did_you_mean(&rule.tool, known.tools.keys().copied());
+                self.error_at(&["rules", &index.to_string(), "tool"], format!("`{}` matches no tool.{hint}", rule.tool))
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,139 @@
+//! The decision on one call: scope, then rules, then the table of risk and autonomy.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    Autonomy, Facts, Risk, UserId,
+    config::{Effect, Rule},
+};
+
+/// What the configuration says about one tool.
+#[derive(Clone, Debug)]
+pub struct ToolPolicy {
+    pub risk: Risk,
+    /// False when its component's `expose` leaves it out.
+    pub exposed: bool,
+    pub users: Option<Vec<UserId>>,
+    /// The rules whose glob matches the tool, in the file's order.
+    pub rules: Vec<Arc<Rule>>,
+}
+
+pub struct Question<'a> {
+    pub policy: &'a ToolPolicy,
+    pub autonomy: Autonomy,
+    pub facts: &'a Facts<'a>,
+    /// A call from one tool to another, where nobody can be asked.
+    pub nested: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "decision", rename_all = "lowercase")]
+pub enum Decision {
+    Allow { rule: Option<String>, reason: String },
+    Ask(Ask),
+    Deny { rule: Option<String>, reason: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ask {
+    pub rule: Option<String>,
+    pub reason: String,
+    /// Each of these must be met. With none, one yes will do, and the requester may give it.
+    pub quorums: Vec<Quorum>,
+    /// Only taint made this `low` tool ask, so a person may allow it for the session.
+    pub taint_only: bool,
+}
+
+/// `approvals` distinct people out of `approvers`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Quorum {
+    pub approvers: Vec<UserId>,
+    pub approvals: usize,
+}
+
+impl Ask {
+    pub fn is_met_by(&self, approved_by: &[UserId]) -> bool {
+        let among = |quorum: &Quorum| approved_by.iter().filter(|person| quorum.approvers.contains(person)).count();
+        !approved_by.is_empty() && self.quorums.iter().all(|quorum| among(quorum) >= quorum.approvals)
+    }
+}
+
+impl ToolPolicy {
+    /// Why the tool is hidden from this user, if it is. No rule brings a hidden tool back.
+    pub fn hidden(&self, tool: &str, user: &UserId, autonomy: Autonomy) -> Option<String> {
+        let Some(needed) = Autonomy::needed_for(self.risk) else {
+            return Some(format!("{tool} is forbidden and never runs"));
+        };
+        if !self.exposed {
+            Some(format!("{tool} is not exposed; the operator can add it to `expose`"))
+        } else if self.users.as_ref().is_some_and(|users| !users.contains(user)) {
+            Some(format!("{user} is not among the users of {tool}; the operator can add them to `users`"))
+        } else if autonomy < needed {
+            Some(format!("{tool} is {} risk, which needs autonomy {needed}, and this is {autonomy}", self.risk))
+        } else {
+            None
+        }
+    }
+}
+
+pub fn decide(question: &Question<'_>) -> Decision {
+    let Question { policy, facts, autonomy, nested } = *question;
+    if let Some(reason) = policy.hidden(facts.tool, facts.user, autonomy) {
+        return Decision::Deny { rule: None, reason };
+    }
+    match by_rules(&policy.rules, facts).unwrap_or_else(|| by_table(policy.risk, autonomy, facts)) {
+        Decision::Ask(Ask { rule, reason, .. }) if nested => {
+            Decision::Deny { rule, reason: format!("{reason}, and a call from another tool cannot ask") }
+        }
+        decision => decision,
+    }
+}
+
+/// Deny beats ask beats allow. A rule that cannot be evaluated denies.
+fn by_rules(rules: &[Arc<Rule>], facts: &Facts<'_>) -> Option<Decision> {
+    let (mut asking, mut allowing) = (Vec::new(), None);
+    for rule in rules {
+        match (applies(rule, facts), rule.then) {
+            (Ok(false), _) => {}
+            (Ok(true), Effect::Allow) => allowing = allowing.or(Some(rule)),
+            (Ok(true), Effect::Ask) => asking.push(rule),
+            (Ok(true), Effect::Deny) => {
+                return Some(Decision::Deny { rule: Some(rule.id.clone()), reason: rule.explain("denies this call") });
+            }
+            (Err(error), _) => {
+                let reason = format!("rule {} could not be evaluated ({error}), which denies the call", rule.id);
+                return Some(Decision::Deny { rule: Some(rule.id.clone()), reason });
+            }
+        }
+    }
+    let quorums: Vec<Quorum> = asking.iter().filter_map(|rule| rule.quorum()).collect();
+    // The rule that asks for the most people is the one worth naming.
+    if let Some(rule) = asking.iter().rev().max_by_key(|rule| rule.quorum().map(|quorum| quorum.approvals)) {
+        let reason = rule.explain("asks for approval");
+        return Some(Decision::Ask(Ask { rule: Some(rule.id.clone()), reason, quorums, taint_only: false }));
+    }
+    allowing.map(|rule| Decision::Allow { rule: Some(rule.id.clone()), reason: rule.explain("allows this call") })
+}
+
+fn applies(rule: &Rule, facts: &Facts<'_>) -> Result<bool, String> {
+    match rule.when.as_ref().map(|when| when.evaluate(facts)).transpose()? {
+        None => Ok(true),
+        Some(Value::Bool(applies)) => Ok(applies),
+        Some(_) => Err("its `when` is not true or false".to_owned()),
+    }
+}
+
+fn by_table(risk: Risk, autonomy: Autonomy, facts: &Facts<'_>) -> Decision {
+    let tool = facts.tool;
+    let ask = |reason, taint_only| Decision::Ask(Ask { rule: None, reason, quorums: Vec::new(), taint_only });
+    match risk {
+        Risk::High if autonomy < Autonomy::Autonomous => ask(format!("{tool} is high risk"), false),
+        Risk::Low if autonomy < Autonomy::Autonomous && facts.tainted => {
+            ask(format!("{tool} is low risk, and the session may have read untrusted text"), true)
+        }
+        _ => Decision::Allow { rule: None, reason: format!("{risk} tools run at autonomy {autonomy}") },
+    }
+}

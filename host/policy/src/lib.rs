@@ -1,0 +1,24 @@
+//! What the operator allows: the configuration, and [`decide`], which applies it to one call.
+//!
+//! Nothing here reads a file, a clock or the network.
+
+mod capabilities;
+pub mod config;
+mod decide;
+mod expression;
+mod need;
+mod risk;
+mod suggest;
+pub mod units;
+mod url_pattern;
+mod user;
+
+pub use capabilities::{Capabilities, HttpAccess, StateAccess};
+pub use config::{Config, ConfigError};
+pub use decide::{Ask, Decision, Question, Quorum, ToolPolicy, decide};
+pub use expression::{Expression, Facts};
+pub use need::Need;
+pub use risk::{Autonomy, Risk};
+pub use suggest::{did_you_mean, nearest};
+pub use url_pattern::{HostPattern, UrlPattern};
+pub use user::UserId;

@@ -1,0 +1,93 @@
+//! The capabilities that a tool asks for. Asking grants nothing.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use crate::HostPattern;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Need {
+    Files { write: bool },
+    State { write: bool },
+    Http { write: bool, host: HostPattern },
+    Env(String),
+    Tool(String),
+}
+
+impl Need {
+    /// The lines of toolward.toml that would meet this need of `component`.
+    pub fn grant_lines(&self, component: &str) -> String {
+        let quoted = |text: &str| toml::Value::from(text).to_string();
+        let is_bare = component.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        let key = if is_bare { component.to_owned() } else { quoted(component) };
+        let line = match self {
+            Self::Files { write: false } => r#"files = [{ path = "data", at = "/data" }]"#.to_owned(),
+            Self::Files { write: true } => r#"files = [{ path = "data", at = "/data", write = true }]"#.to_owned(),
+            Self::State { .. } => r#"state = "per-user""#.to_owned(),
+            Self::Env(name) => format!("env = {{ {} = {} }}", quoted(name), quoted(&format!("${{{name}}}"))),
+            Self::Tool(name) => format!("tools = [{}]", quoted(name)),
+            Self::Http { write, host } => {
+                let host = if host == &HostPattern::Any { "example.com".to_owned() } else { host.to_string() };
+                let methods = if *write { "\nmethods = [\"GET\", \"POST\"]" } else { "" };
+                return format!("[[components.{key}.http]]\nurl = \"https://{host}/*\"{methods}");
+            }
+        };
+        format!("[components.{key}]\n{line}")
+    }
+}
+
+impl FromStr for Need {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parts: Vec<&str> = text.splitn(3, ':').collect();
+        Ok(match parts.as_slice() {
+            ["files", access @ ("read" | "write")] => Self::Files { write: *access == "write" },
+            ["state", access @ ("read" | "write")] => Self::State { write: *access == "write" },
+            ["http", access @ ("read" | "write"), host @ ..] => {
+                let host = host.first().copied().unwrap_or("*");
+                // The grant fixes the port; a need only names the host.
+                let host = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |h| h.0);
+                Self::Http { write: *access == "write", host: host.parse()? }
+            }
+            ["env", name] if !name.is_empty() => Self::Env((*name).to_owned()),
+            ["tool", name] if !name.is_empty() => Self::Tool((*name).to_owned()),
+            _ => {
+                return Err(format!(
+                    "{text:?} is not a need: use files:read, files:write, state:read, state:write, \
+                     http:read[:HOST], http:write[:HOST], env:NAME or tool:NAME"
+                ));
+            }
+        })
+    }
+}
+
+impl fmt::Display for Need {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let access = |write: &bool| if *write { "write" } else { "read" };
+        match self {
+            Self::Files { write } => write!(f, "files:{}", access(write)),
+            Self::State { write } => write!(f, "state:{}", access(write)),
+            Self::Http { write, host: HostPattern::Any } => write!(f, "http:{}", access(write)),
+            Self::Http { write, host } => write!(f, "http:{}:{host}", access(write)),
+            Self::Env(name) => write!(f, "env:{name}"),
+            Self::Tool(name) => write!(f, "tool:{name}"),
+        }
+    }
+}
+
+impl TryFrom<String> for Need {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Need> for String {
+    fn from(need: Need) -> Self {
+        need.to_string()
+    }
+}
