@@ -1,0 +1,2 @@
+// The host supplies these imports.
+export default { external: [/^toolward:/] };

@@ -1,0 +1,6 @@
+// The component's entry point. The bundler finds tool.ts or tool.js.
+
+import tools from "../tool";
+import { providerOf } from "./provider";
+
+export const provider = providerOf(tools);

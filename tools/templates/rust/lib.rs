@@ -1,0 +1,15 @@
+use toolward_sdk::{Failure, Result, export, tool};
+
+/// Repeats a text, and says how many words it has.
+#[tool(name = "{{name}}", risk = "safe", idempotent)]
+fn count_words(
+    /// The text whose words to count.
+    text: String,
+) -> Result<String> {
+    match text.split_whitespace().count() {
+        0 => Err(Failure::invalid("the text has no words")),
+        words => Ok(format!("{text} (words: {words})")),
+    }
+}
+
+export!(count_words);
