@@ -7,7 +7,8 @@ use std::{
 };
 
 const TARGET: &str = "wasm32-wasip2";
-const INPUTS: &[&str] = &["wit", "tools/Cargo.toml", "tools/Cargo.lock", "tools/sdk", "tools/bundled"];
+const INPUTS: &[&str] =
+    &["wit", "tools/Cargo.toml", "tools/Cargo.lock", "tools/sdk", "tools/bundled", "tools/scenarios"];
 
 /// What the outer build sets for the host, and would misapply to WebAssembly.
 const HOST_ONLY: &[&str] =

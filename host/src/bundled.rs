@@ -13,4 +13,10 @@ macro_rules! bundled {
 }
 
 /// What `init` puts in a new workspace.
-pub const TOOLS: &[Bundled] = &[bundled!("calculator")];
+pub const TOOLS: &[Bundled] = &[
+    bundled!("calculator"),
+    bundled!("files"),
+    bundled!("fetch"),
+    bundled!("web_search"),
+    bundled!("query_knowledge_base"),
+];

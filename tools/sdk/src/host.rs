@@ -2,9 +2,13 @@
 
 use std::path::PathBuf;
 
+use wasip2::filesystem::{preopens, types::Descriptor};
+
 /// The folders that this call was granted, in the order of the grants. Needs `files:read` or `files:write`.
 pub fn folders() -> Vec<PathBuf> {
-    wasip2::filesystem::preopens::get_directories().into_iter().map(|(_, path)| path.into()).collect()
+    // The host also lists a root that has no rights, and only leads to the grants.
+    let is_grant = |folder: &Descriptor| folder.get_flags().is_ok_and(|flags| !flags.is_empty());
+    preopens::get_directories().into_iter().filter(|(folder, _)| is_grant(folder)).map(|(_, at)| at.into()).collect()
 }
 
 /// Tells clients that show it how far a long call has come.
