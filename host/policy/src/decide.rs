@@ -55,6 +55,13 @@ pub struct Quorum {
 }
 
 impl Ask {
+    /// Who has to say yes, in words.
+    pub fn people(&self) -> String {
+        let names = |quorum: &Quorum| quorum.approvers.iter().map(UserId::as_str).collect::<Vec<_>>().join(", ");
+        let quorums = self.quorums.iter().map(|quorum| format!("{} of {}", quorum.approvals, names(quorum)));
+        quorums.reduce(|all, next| format!("{all} and {next}")).unwrap_or_else(|| "one person".to_owned())
+    }
+
     pub fn is_met_by(&self, approved_by: &[UserId]) -> bool {
         let among = |quorum: &Quorum| approved_by.iter().filter(|person| quorum.approvers.contains(person)).count();
         !approved_by.is_empty() && self.quorums.iter().all(|quorum| among(quorum) >= quorum.approvals)

@@ -41,6 +41,10 @@ impl Expression {
         &self.source
     }
 
+    pub fn reads(&self, variable: &str) -> bool {
+        self.program.references().has_variable(variable)
+    }
+
     /// Refuses a variable outside `variables`, and a function that does not exist.
     pub(crate) fn check_names(&self, variables: &[&str]) -> Result<(), String> {
         let references = self.program.references();

@@ -103,7 +103,11 @@ pub struct BasicAuth {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, deny_unknown_fields, expecting = "expected { username = \"…\", password = \"…\" } or \"NAME:PASSWORD\"")]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected { username = \"…\", password = \"…\" } or \"NAME:PASSWORD\""
+)]
 enum BasicAuthForm {
     Table {
         #[serde(alias = "user")]

@@ -21,9 +21,9 @@ pub struct Known<'a> {
 impl Config {
     /// Fails on a name that matches nothing. While more tools may exist, returns such names as warnings.
     pub fn check_names(&self, known: &Known<'_>) -> Result<Vec<ConfigError>, ConfigError> {
-        for name in self.components.keys().filter(|name| !known.components.contains(name.as_str())).take(1) {
+        if let Some(name) = self.components.keys().find(|name| !known.components.contains(name.as_str())) {
             let hint = did_you_mean(name, known.components.iter().copied());
-            Err(self.error_at(&["components", name], format!("there is no file tools/{name}.wasm.{hint}")))?;
+            return Err(self.error_at(&["components", name], format!("there is no file tools/{name}.wasm.{hint}")));
         }
         self.check_bound_arguments(known)?;
         let mut unmatched = self.unmatched_tools(known);

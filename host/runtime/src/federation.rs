@@ -1,0 +1,23 @@
+//! Tools that another MCP server runs. They pass the gate, but have no sandbox.
+
+use std::collections::BTreeMap;
+
+use futures::future::BoxFuture;
+use toolward_policy::config::Server;
+
+use crate::{Failure, Output, Permit, ToolInfo};
+
+/// The embedder's MCP client, which keeps the protocol out of this crate.
+pub trait Federation: Send + Sync {
+    /// Each server's tools, or why it is unavailable. Called on every load with all the servers that
+    /// are configured, so a connection to any other can end.
+    fn list<'a>(
+        &'a self,
+        servers: &'a BTreeMap<String, Server>,
+    ) -> BoxFuture<'a, BTreeMap<String, Result<Vec<ToolInfo>, String>>>;
+
+    /// Calls `permit.tool` on the server `permit.source`. Dropping the future cancels the call.
+    fn call(&self, permit: Permit) -> BoxFuture<'_, Result<Output, Failure>>;
+
+    fn close(&self) -> BoxFuture<'_, ()>;
+}

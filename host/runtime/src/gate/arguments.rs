@@ -1,0 +1,71 @@
+//! Reads, binds and validates arguments. What comes out is what is shown, recorded and run.
+
+use serde_json::{Map, Value};
+use toolward_policy::Facts;
+
+use super::{Arguments, Caller, refusal::Refusal, repair::repair};
+use crate::{Tool, json};
+
+pub(super) const MAX_BYTES: usize = 16 << 20;
+const MAX_LEVELS: usize = 64;
+
+pub(super) fn too_large() -> Refusal {
+    Refusal::Invalid(format!("the arguments are over {} MiB; send less at a time", MAX_BYTES >> 20))
+}
+
+/// On failure, also returns the start of what was sent, for the record.
+pub(super) fn read(arguments: Arguments) -> Result<Value, (Refusal, Value)> {
+    let start = |text: &str| Value::from(format!("{text:.2000}"));
+    let value = match arguments {
+        Arguments::Json(value) => value,
+        Arguments::Text(text) if text.len() > MAX_BYTES => return Err((too_large(), start(&text))),
+        Arguments::Text(text) => match text.trim_start_matches('\u{feff}').trim() {
+            "" => Value::Null,
+            text => json::parse(text).map_err(|error| {
+                let why = format!("the arguments are not valid JSON: {error}; send one object, as in {{\"name\": 1}}");
+                (Refusal::Invalid(why), start(text))
+            })?,
+        },
+    };
+    let invalid = |why: String| Err((Refusal::Invalid(why), start(&value.to_string())));
+    match &value {
+        Value::Null => Ok(Map::new().into()),
+        Value::String(text) if text.is_empty() => Ok(Map::new().into()),
+        _ if json::nests_deeper(&value, MAX_LEVELS) => {
+            invalid(format!("the arguments nest over {MAX_LEVELS} levels deep"))
+        }
+        Value::Object(_) => Ok(value),
+        _ => invalid("the arguments must be one JSON object, as in {\"name\": 1}".to_owned()),
+    }
+}
+
+pub(super) fn bind_and_validate(
+    tool: &Tool,
+    caller: &Caller,
+    groups: &[String],
+    arguments: &mut Value,
+) -> Result<(), Refusal> {
+    let (schema, bound) = (&tool.info.input_schema, &tool.settings.bind);
+    if !bound.is_empty() {
+        if let Value::Object(fields) = arguments {
+            fields.retain(|name, _| !bound.contains_key(name));
+        }
+        repair(schema, arguments, true).map_err(Refusal::Invalid)?;
+        let facts = Facts::new(&caller.user, groups, &tool.name, caller.is_tainted(), arguments);
+        let mut values = Map::new();
+        for (name, expression) in bound {
+            let failed = |error| Refusal::Denied(format!("the host could not fill in `{name}`: {error}"));
+            values.insert(name.clone(), expression.evaluate(&facts).map_err(failed)?);
+        }
+        drop(facts);
+        if let Value::Object(fields) = arguments {
+            fields.append(&mut values);
+        }
+    }
+    let fits = tool.input.accepts(arguments);
+    repair(schema, arguments, !fits).map_err(Refusal::Invalid)?;
+    if fits || tool.input.accepts(arguments) {
+        return Ok(());
+    }
+    Err(Refusal::Invalid(tool.input.problems(schema, arguments)))
+}

@@ -1,0 +1,77 @@
+//! What the gate would decide about a call, without running it.
+
+use serde::Serialize;
+use serde_json::Value;
+use toolward_policy::{Autonomy, Decision, Facts, Question, Risk, ToolPolicy, decide};
+
+use super::{Arguments, Caller, Gate, Request, call::Call, caps::caps, refusal::Refusal};
+use crate::{Outcome, Tool};
+
+#[derive(Debug, Serialize)]
+pub struct Explanation {
+    #[serde(flatten)]
+    pub decision: Decision,
+    pub risk: Option<Risk>,
+    pub autonomy: Autonomy,
+    pub tainted: bool,
+    pub dry_run: bool,
+    /// As they would be run, after repair and `bind`.
+    pub arguments: Option<Value>,
+    /// The rules that were left out because they read arguments, and none were given.
+    pub depends_on: Vec<String>,
+}
+
+impl Gate {
+    pub async fn explain(&self, caller: &Caller, name: &str, arguments: Option<Arguments>) -> Explanation {
+        let catalog = self.catalog().await;
+        let (tool, has_arguments) = (catalog.tools.get(name), arguments.is_some());
+        let request = Request::new(name, arguments.unwrap_or(Arguments::Json(Value::Null)));
+        let mut call = Call::new(self, &catalog, caller, request, None);
+        let mut depends_on = Vec::new();
+        let decided = if has_arguments {
+            call.decide_fully().await
+        } else {
+            call.look_up().map(|tool| call.decide_without_arguments(tool, &mut depends_on))
+        };
+        let refused = |refusal: Refusal| {
+            let text = Outcome::from(refusal).text();
+            Decision::Deny { rule: None, reason: text.trim_start_matches("denied: ").to_owned() }
+        };
+        Explanation {
+            decision: decided.unwrap_or_else(refused),
+            risk: tool.map(|tool| tool.risk()),
+            autonomy: caller.scope.autonomy(&catalog.config),
+            tainted: caller.is_tainted(),
+            dry_run: tool.is_some_and(|tool| tool.settings.dry_run),
+            arguments: call.entry.arguments.and_then(|text| serde_json::from_str(text.get()).ok()),
+            depends_on,
+        }
+    }
+}
+
+impl Call<'_> {
+    async fn decide_fully(&mut self) -> Result<Decision, Refusal> {
+        let (tool, arguments, _) = self.prepare()?;
+        let (decision, caps) = {
+            let facts = Facts::new(&self.caller.user, &self.groups, &tool.name, self.caller.is_tainted(), &arguments);
+            (self.decide(tool, &facts), caps(tool, self.caller, &facts))
+        };
+        if matches!(decision, Decision::Deny { .. }) || caps.as_ref().is_ok_and(Vec::is_empty) {
+            return Ok(decision);
+        }
+        self.gate.store().cap_refusal(caps?).await?.map_or(Ok(decision), |why| Err(Refusal::Denied(why)))
+    }
+
+    fn decide_without_arguments(&self, tool: &Tool, depends_on: &mut Vec<String>) -> Decision {
+        let rules = tool.policy.rules.iter().cloned();
+        let (unknown, rules): (Vec<_>, _) =
+            rules.partition(|rule| rule.when.as_ref().is_some_and(|when| when.reads("args")));
+        depends_on.extend(unknown.iter().map(|rule| rule.id.clone()));
+        decide(&Question {
+            policy: &ToolPolicy { rules, ..tool.policy.clone() },
+            autonomy: self.caller.scope.autonomy(&self.catalog.config),
+            facts: &Facts::new(&self.caller.user, &self.groups, &tool.name, self.caller.is_tainted(), &Value::Null),
+            nested: false,
+        })
+    }
+}

@@ -1,0 +1,184 @@
+//! The gate, which every call passes. `call.rs` reads as its steps, in order.
+
+mod admit;
+mod arguments;
+mod cache;
+mod call;
+mod caller;
+mod caps;
+mod explain;
+mod nested;
+mod permit;
+mod record;
+mod refusal;
+mod repair;
+mod result;
+mod run;
+mod undo;
+mod webhook;
+
+use std::{
+    collections::BTreeMap,
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
+
+use call::Call;
+pub use caller::{Arguments, Caller, JoinError, Progress, ProgressSink, Request, Scope, Via};
+pub use explain::Explanation;
+pub(crate) use nested::Nested;
+pub use permit::Permit;
+use refusal::Refusal;
+use tokio::sync::{Mutex, watch};
+use tokio_util::task::TaskTracker;
+use toolward_policy::{Config, ConfigError};
+pub use undo::Compensation;
+
+use crate::{
+    Catalog, Federation, Outcome, Problem, Store, Tool,
+    catalog::{Loader, Mismatch},
+    sandbox::Sandbox,
+};
+
+pub struct Options {
+    /// The folder that holds `tools/`.
+    pub workspace: PathBuf,
+    pub store: Store,
+    /// A private folder for compiled code.
+    pub cache: PathBuf,
+    /// Further folders that no grant may touch.
+    pub private: Vec<PathBuf>,
+    /// A program that calls [`crate::sandbox::compile_if_asked`] first thing in `main`.
+    pub compiler: PathBuf,
+    /// Components from outside `tools/`, by name. Each stands in for a file of that name.
+    pub built_in: BTreeMap<String, PathBuf>,
+    pub federation: Option<Arc<dyn Federation>>,
+}
+
+type Observer = Box<dyn Fn(Option<&Tool>, &Caller, &Outcome) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Gate(Arc<Shared>);
+
+struct Shared {
+    options: Options,
+    sandbox: Sandbox,
+    catalog: watch::Sender<Option<Arc<Catalog>>>,
+    /// Loads take turns, so that an older one cannot finish last.
+    loading: Mutex<()>,
+    cache: cache::Cache,
+    observer: OnceLock<Observer>,
+    background: TaskTracker,
+}
+
+impl Gate {
+    /// A gate with no tools yet. Calls wait until [`Self::load`] first succeeds.
+    pub fn new(options: Options) -> anyhow::Result<Self> {
+        Ok(Self(Arc::new(Shared {
+            sandbox: Sandbox::new(options.cache.clone(), options.compiler.clone())?,
+            options,
+            catalog: watch::Sender::new(None),
+            loading: Mutex::new(()),
+            cache: cache::Cache::default(),
+            observer: OnceLock::new(),
+            background: TaskTracker::new(),
+        })))
+    }
+
+    /// Passes one call. To stop it, cancel its token: a future that is dropped records no outcome.
+    pub async fn call(&self, caller: &Caller, request: Request) -> Outcome {
+        Call::new(self, &self.catalog().await, caller, request, None).pass().await
+    }
+
+    /// Makes the stored call of one of this user's approvals. `request` gives only its token and progress.
+    pub async fn resume(&self, caller: &Caller, id: &str, request: Request) -> Outcome {
+        match self.store().approval(id).await {
+            Err(error) => error.into(),
+            Ok(Some(approval)) if approval.user == caller.user => {
+                let arguments = Arguments::Text(approval.arguments.get().to_owned());
+                self.call(caller, Request { tool: approval.tool, arguments, approval: Some(approval.id), ..request })
+                    .await
+            }
+            Ok(_) => self.refuse(caller, request, format!("{} has no approval {id:.80?}", caller.user)).await,
+        }
+    }
+
+    /// Records a call that its way in has already turned down, as `denied`.
+    pub async fn refuse(&self, caller: &Caller, request: Request, why: String) -> Outcome {
+        let catalog = self.catalog().await;
+        let mut call = Call::new(self, &catalog, caller, request, None);
+        let (arguments, _) = call.take_arguments();
+        let refusal = call.note_arguments(&arguments).err().unwrap_or(Refusal::Denied(why));
+        call.record(Err(refusal)).await
+    }
+
+    /// Loads the tools under this configuration. On an error, the catalog stays as it was.
+    pub async fn load(&self, config: Config) -> Result<Arc<Catalog>, ConfigError> {
+        let _turn = self.0.loading.lock().await;
+        Ok(self.publish(self.loader(Arc::new(config)).load().await.map_err(|mismatch| mismatch.error)?))
+    }
+
+    /// Loads `tools/` and the servers' tools again, under the present configuration.
+    pub async fn rescan(&self) -> Arc<Catalog> {
+        self.catalog().await;
+        let _turn = self.0.loading.lock().await;
+        let before = self.catalog().await;
+        let catalog = self.loader(before.config.clone()).load().await.unwrap_or_else(|mismatch| {
+            // A tool may have been renamed from under its restrictions, so only those that were checked stay.
+            let Mismatch { error, mut catalog } = *mismatch;
+            catalog.tools.retain(|name, tool| before.tools.get(name).is_some_and(|old| old.digest == tool.digest));
+            let message = format!("{error}\nNew and changed tools are withheld until tools/ and toolward.toml agree.");
+            catalog.problems.push(Problem { place: String::new(), message });
+            catalog
+        });
+        self.publish(catalog)
+    }
+
+    /// The present snapshot, once there is one.
+    pub async fn catalog(&self) -> Arc<Catalog> {
+        loop {
+            if let Some(catalog) = self.0.catalog.borrow().clone() {
+                return catalog;
+            }
+            // The sender lives as long as `self`, so this cannot fail.
+            let _ = self.changes().wait_for(Option::is_some).await;
+        }
+    }
+
+    /// Is told of each new snapshot.
+    pub fn changes(&self) -> watch::Receiver<Option<Arc<Catalog>>> {
+        self.0.catalog.subscribe()
+    }
+
+    /// Sets the one function that is shown every outcome, for metrics and logs. Later ones are ignored.
+    pub fn observe(&self, observer: impl Fn(Option<&Tool>, &Caller, &Outcome) + Send + Sync + 'static) {
+        self.0.observer.get_or_init(|| Box::new(observer));
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.0.options.store
+    }
+
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.0.sandbox
+    }
+
+    /// Waits for webhooks to be sent, and ends the connections to other servers.
+    pub async fn close(&self) {
+        self.0.background.close();
+        self.0.background.wait().await;
+        if let Some(federation) = &self.0.options.federation {
+            federation.close().await;
+        }
+    }
+
+    fn loader(&self, config: Arc<Config>) -> Loader<'_> {
+        Loader { options: &self.0.options, sandbox: self.sandbox(), config }
+    }
+
+    fn publish(&self, catalog: Catalog) -> Arc<Catalog> {
+        let catalog = Arc::new(catalog);
+        self.0.catalog.send_replace(Some(catalog.clone()));
+        catalog
+    }
+}

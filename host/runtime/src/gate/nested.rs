@@ -1,0 +1,65 @@
+//! Calls from one tool to another.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use tokio_util::sync::CancellationToken;
+use toolward_policy::config::Limits;
+
+use super::{Arguments, Caller, Gate, Request, Scope, call::Call, refusal::Refusal};
+use crate::{Catalog, Outcome, Tool};
+
+/// The most tools in one chain of calls.
+const MAX_DEPTH: usize = 4;
+
+/// A running call's way back into the gate.
+#[derive(Clone)]
+pub(crate) struct Nested(Arc<Outer>);
+
+pub(super) struct Outer {
+    gate: Gate,
+    catalog: Arc<Catalog>,
+    caller: Caller,
+    pub call_id: String,
+    /// The components that are running, outermost first.
+    chain: Vec<Arc<str>>,
+    cancel: CancellationToken,
+}
+
+impl Outer {
+    pub fn admits(&self, tool: &Tool) -> Result<(), Refusal> {
+        if self.chain.contains(&tool.source) {
+            Err(Refusal::Denied(format!("{} is part of a component that is already running in this call", tool.name)))
+        } else if self.chain.len() >= MAX_DEPTH {
+            Err(Refusal::Denied(format!("tools may call tools to a depth of {MAX_DEPTH}")))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Nested {
+    pub(super) fn new(call: &Call<'_>, tool: &Tool) -> Self {
+        // `--tools` is about what the model may call; the component's `tools` grant governs the rest.
+        let scope = Arc::new(Scope { tools: None, ..Scope::clone(&call.caller.scope) });
+        let outer_chain = call.outer.iter().flat_map(|(outer, _)| &outer.chain);
+        Self(Arc::new(Outer {
+            gate: call.gate.clone(),
+            catalog: call.catalog.clone(),
+            caller: Caller { tainted: true, scope, ..call.caller.clone() },
+            call_id: call.entry.call.clone(),
+            chain: outer_chain.chain([&tool.source]).cloned().collect(),
+            cancel: call.request.cancel.clone(),
+        }))
+    }
+
+    /// `left` is what the outer call has yet to spend.
+    pub fn call(&self, name: String, arguments: String, left: Limits) -> BoxFuture<'static, Outcome> {
+        let outer = self.0.clone();
+        Box::pin(async move {
+            let request =
+                Request { cancel: outer.cancel.child_token(), ..Request::new(name, Arguments::Text(arguments)) };
+            Call::new(&outer.gate, &outer.catalog, &outer.caller, request, Some((&outer, left))).pass().await
+        })
+    }
+}

@@ -1,0 +1,49 @@
+//! The ways in which a call ends without running, in words that a model can act on.
+
+use crate::{Outcome, Status, StoreError, store::Approval};
+
+pub(super) enum Refusal {
+    Invalid(String),
+    Denied(String),
+    Pending(Box<Approval>),
+    DryRun(String),
+    Cancelled,
+    /// Nothing can be recorded, so nothing runs.
+    Store(StoreError),
+    /// Its key has been used, and this is how that call ended.
+    Repeated(Box<Outcome>),
+}
+
+impl From<StoreError> for Refusal {
+    fn from(error: StoreError) -> Self {
+        Self::Store(error)
+    }
+}
+
+impl From<StoreError> for Outcome {
+    fn from(error: StoreError) -> Self {
+        let message = "denied: the call could not be recorded, because the store is unavailable. Try again later.";
+        Self { hints: vec![error.to_string()], ..Self::saying(Status::Denied, message) }
+    }
+}
+
+impl From<Refusal> for Outcome {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Invalid(why) => Self::saying(Status::Invalid, format!("invalid: {why}")),
+            Refusal::Denied(why) => Self::saying(Status::Denied, format!("denied: {why}")),
+            Refusal::DryRun(why) => Self::saying(Status::DryRun, format!("dry run: nothing was done. {why}")),
+            Refusal::Cancelled => Self::saying(Status::Cancelled, "cancelled: the call did not start"),
+            Refusal::Store(error) => error.into(),
+            Refusal::Repeated(outcome) => *outcome,
+            Refusal::Pending(approval) => {
+                let (id, reason, people) = (&approval.id, &approval.ask.reason, approval.ask.people());
+                let message =
+                    format!("pending: {reason}. The call has not run, and waits as {id} for a yes from {people}.");
+                let proof = if approval.ask.quorums.is_empty() { "" } else { "TOOLWARD_TOKEN=… " };
+                let hints = vec![format!("To approve it: {proof}toolward approve {id}")];
+                Self { approval: Some(approval.id), hints, ..Self::saying(Status::Pending, message) }
+            }
+        }
+    }
+}

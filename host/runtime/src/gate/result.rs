@@ -1,0 +1,134 @@
+//! Turns what a tool returned into an outcome: checked, scrubbed of secrets, and bounded.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+use toolward_policy::config::Limits;
+
+use crate::{
+    Content, FailureKind, Limit, MAX_RESULT_BYTES, Outcome, Output, Status, Tool, capabilities::Secrets, json,
+    sandbox::Ending,
+};
+
+/// Leaves room for the levels that a record or a protocol adds round it.
+const MAX_LEVELS: usize = 100;
+
+pub(super) fn outcome_of(tool: &Tool, limits: &Limits, ending: Ending) -> Outcome {
+    match ending {
+        Ending::Returned(output) if size(&output) > MAX_RESULT_BYTES => exceeded(Limit::Output, limits),
+        Ending::Returned(Output { content, structured }) => match checked(tool, structured) {
+            Ok(structured) => Outcome { status: Status::Ok, content, structured, ..Outcome::default() },
+            Err(why) => Outcome::saying(Status::Failed, format!("failed: the tool's structured output {why}")),
+        },
+        Ending::Failed(failure) => {
+            let status = if failure.kind == FailureKind::InvalidInput { Status::Invalid } else { Status::Failed };
+            Outcome { failure: Some(failure.kind), ..Outcome::saying(status, format!("{status}: {}", failure.message)) }
+        }
+        Ending::Crashed(why) => Outcome::saying(Status::Failed, format!("failed: {why}")),
+        Ending::Exceeded(limit) => exceeded(limit, limits),
+        Ending::Cancelled => Outcome::saying(Status::Cancelled, "cancelled: the call was stopped while it ran"),
+    }
+}
+
+fn size(output: &Output) -> usize {
+    let of = |content: &Content| match content {
+        Content::Text(text) => text.len(),
+        Content::Blob { mime_type, data } => mime_type.len() + data.len(),
+        Content::Other(block) => block.to_string().len(),
+    };
+    output.content.iter().map(of).sum::<usize>() + output.structured.as_ref().map_or(0, String::len)
+}
+
+fn exceeded(limit: Limit, limits: &Limits) -> Outcome {
+    let what = match limit {
+        Limit::Fuel => format!("used up its fuel of {}", limits.fuel),
+        Limit::Memory => format!("needed more than its memory of {}", limits.memory),
+        Limit::Time => format!("ran past its time of {}", limits.time),
+        Limit::Disk => format!("wrote more than its disk limit of {}", limits.disk),
+        Limit::Output => format!("returned more output than the {} MiB that a result may have", MAX_RESULT_BYTES >> 20),
+    };
+    let message = format!("limit: the tool {what}, and was stopped. Try a smaller job.");
+    let hint = format!("To allow more, raise `{limit}` under [limits] in toolward.toml, or in the tool's `limits`.");
+    let hints = Vec::from_iter((limit != Limit::Output).then_some(hint));
+    Outcome { limit: Some(limit), hints, ..Outcome::saying(Status::Limit, message) }
+}
+
+fn checked(tool: &Tool, structured: Option<String>) -> Result<Option<Value>, String> {
+    let parsed = structured.map(|text| serde_json::from_str(&text)).transpose();
+    let value: Option<Value> = parsed.map_err(|error| format!("is not valid JSON: {error}"))?;
+    match (&value, tool.output.as_ref().zip(tool.info.output_schema.as_ref())) {
+        (Some(value), _) if json::nests_deeper(value, MAX_LEVELS) => {
+            Err(format!("nests over {MAX_LEVELS} levels deep"))
+        }
+        (None, Some(_)) => Err("is missing, though it declares an output schema".to_owned()),
+        (Some(value), Some((schema, source))) if !schema.accepts(value) => {
+            Err(format!("does not fit its own schema: {}", schema.problems(source, value)))
+        }
+        _ => Ok(value),
+    }
+}
+
+pub(super) fn scrub_text(secrets: &Secrets, text: &mut String) {
+    if let Cow::Owned(scrubbed) = secrets.scrub(text) {
+        *text = scrubbed;
+    }
+}
+
+pub(super) fn scrub_json(secrets: &Secrets, value: &mut Value) {
+    match value {
+        Value::String(text) => scrub_text(secrets, text),
+        Value::Array(items) => items.iter_mut().for_each(|item| scrub_json(secrets, item)),
+        Value::Object(fields) => {
+            let scrubbed = std::mem::take(fields).into_iter().map(|(mut key, mut field)| {
+                scrub_text(secrets, &mut key);
+                scrub_json(secrets, &mut field);
+                (key, field)
+            });
+            *fields = scrubbed.collect();
+        }
+        Value::Number(number) => {
+            if let Cow::Owned(scrubbed) = secrets.scrub(&number.to_string()) {
+                *value = scrubbed.into();
+            }
+        }
+        Value::Null | Value::Bool(_) => {}
+    }
+}
+
+pub(super) fn scrub(secrets: &Secrets, outcome: &mut Outcome) {
+    if secrets.is_empty() {
+        return;
+    }
+    for content in &mut outcome.content {
+        match content {
+            Content::Text(text) => scrub_text(secrets, text),
+            Content::Other(block) => scrub_json(secrets, block),
+            Content::Blob { mime_type, data } => {
+                scrub_text(secrets, mime_type);
+                if let Cow::Owned(scrubbed) = secrets.scrub_bytes(data) {
+                    *data = scrubbed;
+                }
+            }
+        }
+    }
+    outcome.structured.iter_mut().for_each(|value| scrub_json(secrets, value));
+    outcome.hints.iter_mut().chain(&mut outcome.logs).for_each(|text| scrub_text(secrets, text));
+}
+
+/// Cuts the text to `budget` bytes in all. It comes after scrubbing, or a cut could leave half a secret.
+pub(super) fn cut(outcome: &mut Outcome, mut budget: usize) {
+    let mut dropped = 0;
+    outcome.content.retain_mut(|content| {
+        let Content::Text(text) = content else { return true };
+        let kept = if dropped > 0 { 0 } else { text.floor_char_boundary(budget) };
+        let stays = dropped == 0;
+        (budget, dropped) = (budget - kept, dropped + text.len() - kept);
+        text.truncate(kept);
+        stays
+    });
+    let last = outcome.content.iter_mut().rfind(|content| matches!(content, Content::Text(_)));
+    if let Some(Content::Text(text)) = last.filter(|_| dropped > 0) {
+        text.push_str(&format!("\n[output truncated: {dropped} more bytes were cut. Ask for a smaller part.]"));
+        text.shrink_to_fit();
+    }
+}

@@ -1,0 +1,45 @@
+//! Tells a chat channel, or anything else, that a call waits for approval.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use toolward_policy::Config;
+
+use super::Gate;
+use crate::store::Approval;
+
+const ATTEMPTS: u32 = 3;
+const TIMEOUT: Duration = Duration::from_secs(3);
+
+/// Sends in the background: the call is queued whether or not anyone can be told.
+pub(super) fn announce(gate: &Gate, config: &Config, approval: &Approval) {
+    let Some(url) = config.approvals.webhook.clone() else { return };
+    let Approval { id, user, tool, risk, session, expires, ask, .. } = approval;
+    let console = config.http.url.as_deref();
+    let answer = console.map_or_else(|| format!("toolward approve {id}"), str::to_owned);
+    // Arguments stay out: a model wrote them, and a channel has more readers than the console.
+    let body = json!({
+        "text": format!("`{tool}` for `{user}` waits as {id} for a yes from {}: {answer}", approval.ask.people()),
+        "id": id, "user": user, "tool": tool, "risk": risk, "session": session,
+        "reason": ask.reason, "expires": expires, "url": console,
+    });
+    gate.0.background.spawn(async move {
+        if let Err(error) = send(url.expose(), &body).await {
+            tracing::warn!("the approval webhook failed: {:#}", anyhow::Error::from(error.without_url()));
+        }
+    });
+}
+
+async fn send(url: &str, body: &Value) -> reqwest::Result<()> {
+    let client = reqwest::Client::builder().timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none()).build()?;
+    let mut attempt = 1;
+    loop {
+        match client.post(url).json(body).send().await.and_then(reqwest::Response::error_for_status) {
+            Err(error) if attempt < ATTEMPTS && !error.status().is_some_and(|status| status.is_client_error()) => {
+                tokio::time::sleep(Duration::from_millis(200) * attempt).await;
+                attempt += 1;
+            }
+            sent => return sent.map(drop),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Everything that outlives a process: the audit, approvals, budgets, state, sessions and tokens.
+//!
+//! The logic is written once, against [`sql::Connection`], and runs on SQLite and PostgreSQL.
+
+mod admission;
+mod approvals;
+pub mod audit;
+mod caps;
+mod effects;
+mod migrations;
+mod postgres;
+mod sessions;
+pub(crate) mod sql;
+mod sqlite;
+mod state;
+mod tokens;
+mod transcripts;
+mod writer;
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+pub(crate) use admission::{Admission, Admitted, Asking, Completion, Intent};
+pub use approvals::{AnswerError, Approval, ApprovalState, Approver};
+pub(crate) use caps::Cap;
+pub use effects::Effect;
+use parking_lot::Mutex;
+pub use sql::StoreError;
+use sql::{Connection, Result};
+pub use sqlite::{STORE_FILE, create_store_folder};
+pub(crate) use state::{Bucket, StateError};
+pub use tokens::Token;
+use toolward_policy::config::Secret;
+pub use transcripts::*;
+pub(crate) use writer::Tx;
+
+/// How long a locked or silent database is waited for, before the call is denied.
+const PATIENCE: Duration = Duration::from_secs(10);
+const MAX_READERS: usize = 8;
+
+#[derive(Clone, Debug)]
+pub enum Location {
+    /// A folder, made on first use.
+    Sqlite(PathBuf),
+    Postgres(Secret),
+}
+
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    location: Location,
+    writer: writer::Writer,
+    idle_readers: Mutex<Vec<Box<dyn Connection>>>,
+    reader_slots: tokio::sync::Semaphore,
+    turns: state::Turns,
+}
+
+impl Store {
+    /// Connects on first use, and again after a failure, so a store that is away denies calls until it is back.
+    pub fn new(location: Location) -> Self {
+        Self(Arc::new(Shared {
+            location,
+            writer: writer::Writer::default(),
+            idle_readers: Mutex::default(),
+            reader_slots: tokio::sync::Semaphore::new(MAX_READERS),
+            turns: state::Turns::default(),
+        }))
+    }
+
+    /// Succeeds if the store answers.
+    pub async fn ping(&self) -> Result<()> {
+        self.read(|db| db.int("SELECT MAX(version) FROM store_format", &[]).map(drop)).await
+    }
+
+    fn connect(&self) -> Result<Box<dyn Connection>> {
+        let mut db: Box<dyn Connection> = match &self.0.location {
+            Location::Sqlite(folder) => Box::new(sqlite::Sqlite::open(folder)?),
+            Location::Postgres(url) => Box::new(postgres::Postgres::open(url.expose())?),
+        };
+        migrations::migrate(db.as_mut())?;
+        Ok(db)
+    }
+
+    /// Runs a few indexed queries. On SQLite a reader never waits, so they run in place.
+    pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut dyn Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let idle = matches!(self.0.location, Location::Sqlite(_)).then(|| self.0.idle_readers.lock().pop());
+        match idle.flatten() {
+            Some(db) => self.read_on(db, job),
+            None => self.scan(job).await,
+        }
+    }
+
+    /// Runs queries that may take a while, off the async threads.
+    pub(crate) async fn scan<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut dyn Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let _slot = self.0.reader_slots.acquire().await;
+        let store = self.clone();
+        let work = move || {
+            let idle = std::iter::from_fn(|| store.0.idle_readers.lock().pop()).find(|db| db.is_alive());
+            store.read_on(idle.map_or_else(|| store.connect(), Ok)?, job)
+        };
+        tokio::task::spawn_blocking(work).await.map_err(|error| StoreError(error.to_string()))?
+    }
+
+    /// A connection that failed is not used again.
+    fn read_on<T>(&self, mut db: Box<dyn Connection>, job: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
+        let value = job(db.as_mut())?;
+        self.0.idle_readers.lock().push(db);
+        Ok(value)
+    }
+}
+
+/// `prefix` and `digits` random hexadecimal digits, up to 32.
+pub fn random_id(prefix: &str, digits: usize) -> String {
+    let mut id = format!("{prefix}{:032x}", rand::random::<u128>());
+    id.truncate(prefix.len() + digits);
+    id
+}
+
+fn millis(span: Duration) -> i64 {
+    i64::try_from(span.as_millis()).unwrap_or(i64::MAX)
+}

@@ -1,0 +1,167 @@
+//! Group commit: writes that arrive together share one transaction.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use super::{
+    Store,
+    audit::Chain,
+    sql::{Connection, Durability, Result, StoreError},
+};
+
+/// A transaction in which this is the only writer.
+pub(crate) struct Tx<'a> {
+    pub db: &'a mut dyn Connection,
+    pub now: Timestamp,
+    pub(super) chain: &'a mut Chain,
+}
+
+trait Job: Send {
+    fn run(&mut self, tx: &mut Tx<'_>) -> Result<()>;
+    fn answer(self: Box<Self>, committed: Result<()>);
+}
+
+struct Queued<F, T> {
+    work: Option<F>,
+    value: Option<T>,
+    reply: oneshot::Sender<Result<T>>,
+}
+
+impl<T: Send, F: FnOnce(&mut Tx<'_>) -> Result<T> + Send> Job for Queued<F, T> {
+    fn run(&mut self, tx: &mut Tx<'_>) -> Result<()> {
+        self.value = self.work.take().map(|work| work(tx)).transpose()?;
+        Ok(())
+    }
+
+    fn answer(self: Box<Self>, committed: Result<()>) {
+        let Self { value, reply, .. } = *self;
+        if let Some(answer) = committed.map(|()| value).transpose() {
+            // The caller may have stopped waiting.
+            let _ = reply.send(answer);
+        }
+    }
+}
+
+#[derive(Default)]
+struct Queue {
+    jobs: Vec<Box<dyn Job>>,
+    needs_sync: bool,
+    /// Someone has taken on committing the queue.
+    has_leader: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Writer {
+    queue: Mutex<Queue>,
+    /// Only the leader locks this.
+    link: Mutex<Option<Link>>,
+    failing: AtomicBool,
+}
+
+struct Link {
+    db: Box<dyn Connection>,
+    chain: Chain,
+}
+
+/// The duty to commit the queue. However its holder ends, a blocking thread does what is left.
+struct Leader<'a>(&'a Store);
+
+impl Drop for Leader<'_> {
+    fn drop(&mut self) {
+        if self.0.0.writer.keeps_leading() {
+            let store = self.0.clone();
+            tokio::task::spawn_blocking(move || store.commit_all());
+        }
+    }
+}
+
+impl Writer {
+    fn keeps_leading(&self) -> bool {
+        let mut queue = self.queue.lock();
+        queue.has_leader = !queue.jobs.is_empty();
+        queue.has_leader
+    }
+
+    fn take(&self) -> (Vec<Box<dyn Job>>, Durability) {
+        let mut queue = self.queue.lock();
+        let durability = if std::mem::take(&mut queue.needs_sync) { Durability::Synced } else { Durability::Committed };
+        (std::mem::take(&mut queue.jobs), durability)
+    }
+
+    /// Runs `jobs` in the transaction that has `begun`. After a failure the connection is dropped, which rolls back.
+    fn finish(&self, slot: &mut Option<Link>, begun: Result<Link>, mut jobs: Vec<Box<dyn Job>>) {
+        let committed = begun.and_then(|mut link| {
+            let mut tx = Tx { db: link.db.as_mut(), now: Timestamp::now(), chain: &mut link.chain };
+            jobs.iter_mut().try_for_each(|job| job.run(&mut tx))?;
+            link.chain.flush(link.db.as_mut())?;
+            link.db.execute("COMMIT", &[])?;
+            *slot = Some(link);
+            Ok(())
+        });
+        self.failing.store(committed.is_err(), Ordering::Relaxed);
+        jobs.into_iter().for_each(|job| job.answer(committed.clone()));
+    }
+
+    /// Commits on this thread when that cannot block, which saves two thread wake-ups a call.
+    fn commit_in_place(&self) {
+        let mut slot = self.link.lock();
+        let mut queue = self.queue.lock();
+        if let Some(link) = slot.take_if(|link| !queue.needs_sync && link.db.try_begin()) {
+            let jobs = std::mem::take(&mut queue.jobs);
+            drop(queue);
+            self.finish(&mut slot, Ok(link), jobs);
+        }
+    }
+}
+
+impl Store {
+    /// Runs `work` in a transaction, and returns once that has committed.
+    ///
+    /// An `Err` from `work` fails every write in its group, so it is for database errors only.
+    pub(crate) async fn write<T: Send + 'static>(
+        &self,
+        durability: Durability,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (reply, answer) = oneshot::channel();
+        let leads = {
+            let mut queue = self.0.writer.queue.lock();
+            queue.jobs.push(Box::new(Queued { work: Some(work), value: None, reply }));
+            queue.needs_sync |= durability == Durability::Synced;
+            !std::mem::replace(&mut queue.has_leader, true)
+        };
+        if leads {
+            let _leader = Leader(self);
+            // Lets the other calls that are ready join this commit.
+            tokio::task::yield_now().await;
+            self.0.writer.commit_in_place();
+        }
+        answer.await.map_err(|_| StoreError("it is shutting down".into()))?
+    }
+
+    /// Whether the last write failed.
+    pub(crate) fn is_failing(&self) -> bool {
+        self.0.writer.failing.load(Ordering::Relaxed)
+    }
+
+    fn commit_all(&self) {
+        let writer = &self.0.writer;
+        loop {
+            let mut slot = writer.link.lock();
+            let (jobs, durability) = writer.take();
+            let connect = || self.connect().map(|db| Link { db, chain: Chain::default() });
+            let begun = slot.take().filter(|link| link.db.is_alive()).map_or_else(connect, Ok).and_then(|mut link| {
+                link.db.begin(durability)?;
+                Ok(link)
+            });
+            writer.finish(&mut slot, begun, jobs);
+            drop(slot);
+            if !writer.keeps_leading() {
+                return;
+            }
+        }
+    }
+}
