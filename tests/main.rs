@@ -1,0 +1,17 @@
+//! Drives the real binary, with components built from source and servers on loopback.
+#![allow(
+    clippy::expect_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a test fails by panicking"
+)]
+
+mod agent;
+mod authoring;
+mod bundled;
+mod console;
+mod gate;
+mod mcp;
+mod sandbox;
+mod support;

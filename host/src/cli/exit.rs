@@ -1,0 +1,44 @@
+//! Exit codes, and how an error is reported.
+
+use std::{fmt::Display, io, process::ExitCode};
+
+use toolward_policy::ConfigError;
+use toolward_runtime::{JoinError, Status};
+
+use super::terminal;
+
+pub const USAGE: u8 = 2;
+pub const DENIED: u8 = 3;
+pub const PENDING: u8 = 4;
+
+/// A mistake in the command line or the configuration.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+/// An error that exits with [`USAGE`].
+pub fn usage(message: impl Display) -> anyhow::Error {
+    Usage(message.to_string()).into()
+}
+
+pub fn of_status(status: Status) -> ExitCode {
+    match status {
+        Status::Ok | Status::DryRun => ExitCode::SUCCESS,
+        Status::Denied => DENIED.into(),
+        Status::Pending => PENDING.into(),
+        _ => ExitCode::FAILURE,
+    }
+}
+
+pub fn report(error: &anyhow::Error) -> ExitCode {
+    // As in `toolward audit | head`, where the reader has all that it wants.
+    let reader_left =
+        error.downcast_ref::<terminal::StdoutError>().is_some_and(|e| e.0.kind() == io::ErrorKind::BrokenPipe);
+    if !reader_left {
+        terminal::error(&format!("{error:#}"));
+    }
+    let is_usage = error.is::<Usage>()
+        || error.is::<ConfigError>()
+        || matches!(error.downcast_ref(), Some(JoinError::BadId(_) | JoinError::NotYours(_)));
+    if is_usage { USAGE.into() } else { ExitCode::FAILURE }
+}

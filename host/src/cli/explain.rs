@@ -1,0 +1,60 @@
+//! `toolward explain`.
+
+use std::process::ExitCode;
+
+use toolward_policy::Decision;
+use toolward_runtime::{Caller, Explanation};
+
+use super::{Globals, call, terminal};
+use crate::workspace::{Folders, Narrowing, Workspace};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The tool
+    name: String,
+    /// Its arguments as a JSON object, or `-` to read them from stdin
+    #[arg(value_name = "JSON")]
+    arguments: Option<String>,
+    /// Decide as in this session, with its taint and its counts
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Decide as if the model had read untrusted text, as for an MCP client
+    #[arg(long)]
+    tainted: bool,
+    #[command(flatten)]
+    folders: Folders,
+    #[command(flatten)]
+    narrowing: Narrowing,
+}
+
+pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
+    let arguments = args.arguments.map(call::read_arguments).transpose()?;
+    let gate = Workspace::open(globals)?.with_folders(&args.folders)?.gate().await?;
+    let caller = call::caller(&gate, globals, args.session.as_deref()).await?;
+    let caller = Caller { scope: args.narrowing.scope()?, tainted: caller.tainted || args.tainted, ..caller };
+    let explanation = gate.explain(&caller, &args.name, arguments).await;
+    gate.close().await;
+    if globals.json {
+        terminal::print_json(&explanation)?;
+    } else {
+        terminal::print(&terminal::plain(&in_words(&caller, &explanation)))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn in_words(caller: &Caller, explanation: &Explanation) -> String {
+    let Explanation { decision, risk, autonomy, tainted, dry_run, arguments, depends_on } = explanation;
+    let mut lines = vec![match decision {
+        Decision::Allow { reason, .. } => format!("allow: {reason}"),
+        Decision::Ask(ask) => format!("ask: {}; it needs a yes from {}", ask.reason, ask.people()),
+        Decision::Deny { reason, .. } => format!("deny: {reason}"),
+    }];
+    let taint = if *tainted { "tainted" } else { "not tainted" };
+    lines.extend(risk.map(|risk| format!("  user {}, risk {risk}, autonomy {autonomy}, {taint}", caller.user)));
+    lines.extend(arguments.as_ref().map(|arguments| format!("  arguments {arguments}")));
+    lines.extend(dry_run.then(|| "  dry_run is set, so the call would be recorded and not run".to_owned()));
+    if !depends_on.is_empty() {
+        lines.push(format!("  give the arguments to apply these rules too: {}", depends_on.join(", ")));
+    }
+    lines.join("\n")
+}

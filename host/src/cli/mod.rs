@@ -1,0 +1,125 @@
+//! The command line. Results go to stdout, and everything else to stderr.
+
+mod approvals;
+mod audit;
+mod authoring;
+mod call;
+mod demo;
+pub mod exit;
+mod explain;
+mod init;
+pub mod logging;
+pub mod prompt;
+pub mod terminal;
+mod token;
+mod tools;
+mod undo;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use toolward_policy::UserId;
+
+use crate::{agent, mcp};
+
+/// Runs an AI agent's tools in WebAssembly sandboxes, behind one gate.
+#[derive(Parser)]
+#[command(version, after_help = "Start with `toolward demo`, then `toolward init`.")]
+pub struct Cli {
+    #[command(flatten)]
+    pub globals: Globals,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Globals {
+    /// The workspace [default: the current folder if it is one, else your own]
+    #[arg(long, global = true, env = "TOOLWARD_DIR")]
+    pub dir: Option<PathBuf>,
+    /// The user that calls are made as, or whose records are shown [default: your login name]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub user: Option<UserId>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// How much is logged: error, warn, info or debug
+    #[arg(long, global = true, env = "TOOLWARD_LOG", default_value = "warn", value_name = "LEVEL")]
+    pub log: tracing::Level,
+    /// The form of the log on stderr
+    #[arg(long, global = true, env = "TOOLWARD_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    pub log_format: logging::Format,
+}
+
+impl Globals {
+    /// `--user`, or else `TOOLWARD_USER`, or else the login name.
+    pub fn user(&self) -> anyhow::Result<UserId> {
+        match (&self.user, std::env::var("TOOLWARD_USER")) {
+            (Some(user), _) => Ok(user.clone()),
+            (None, Ok(name)) => name.parse(),
+            (None, Err(_)) => std::env::var("USER").unwrap_or_default().parse().or_else(|_| "local".parse()),
+        }
+        .map_err(exit::usage)
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a bundled scenario in a temporary workspace
+    Demo(demo::Args),
+    /// Write a starter workspace with the bundled tools
+    Init(init::Args),
+    /// Accept the configuration and the store of the workspace in this folder
+    Trust(init::TrustArgs),
+    /// List the tools with their risks and needs, and the files that did not load
+    Tools,
+    /// Make one call through the gate
+    Call(call::Args),
+    /// Say what the gate would decide about a call, and why, without running it
+    Explain(explain::Args),
+    #[command(flatten)]
+    Agent(agent::Command),
+    #[command(flatten)]
+    Mcp(mcp::Command),
+    #[command(flatten)]
+    Approvals(approvals::Command),
+    /// Show, verify or prune the audit
+    Audit(audit::Args),
+    /// Run a session's compensations, newest first
+    Undo(undo::Args),
+    /// Create, list and revoke bearer tokens
+    #[command(subcommand)]
+    Token(token::Command),
+    #[command(flatten)]
+    Authoring(authoring::Command),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+impl Cli {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let globals = &self.globals;
+        match self.command {
+            Command::Demo(args) => demo::run(globals, args).await,
+            Command::Init(args) => init::init(globals, &args),
+            Command::Trust(args) => init::trust(globals, &args),
+            Command::Tools => tools::run(globals).await,
+            Command::Call(args) => call::run(globals, args).await,
+            Command::Explain(args) => explain::run(globals, args).await,
+            Command::Agent(command) => command.run(globals).await,
+            Command::Mcp(command) => command.run(globals).await,
+            Command::Approvals(command) => command.run(globals).await,
+            Command::Audit(args) => audit::run(globals, args).await,
+            Command::Undo(args) => undo::run(globals, args).await,
+            Command::Token(command) => command.run(globals).await,
+            Command::Authoring(command) => command.run(globals).await,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "toolward", &mut script);
+                terminal::print(&String::from_utf8(script)?)?;
+                Ok(ExitCode::SUCCESS)
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! `toolward tools`.
+
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+use toolward_runtime::{Caller, Catalog, Tool, Via};
+
+use super::{Globals, terminal};
+use crate::workspace::Workspace;
+
+pub async fn run(globals: &Globals) -> anyhow::Result<ExitCode> {
+    let workspace = Workspace::open(globals)?;
+    let gate = workspace.gate().await?;
+    let (catalog, caller) = (gate.catalog().await, Caller::new(globals.user()?, Via::Command));
+    gate.close().await;
+    for (name, component) in &catalog.components {
+        component.notes.iter().for_each(|note| terminal::warn(&format!("tools/{name}.wasm: {note}")));
+    }
+    if globals.json {
+        terminal::print_json(&catalog.visible(&caller).map(|tool| as_json(tool)).collect::<Vec<_>>())?;
+    } else if catalog.tools.is_empty() {
+        let folder = workspace.dir.join("tools");
+        terminal::say(&format!("No tools. Drop a .wasm file into {}, or run `toolward init`.", folder.display()));
+    } else {
+        let titles = ["TOOL", "RISK", "FROM", "NEEDS", "DESCRIPTION"].map(String::from).into();
+        let rows: Vec<_> = [titles].into_iter().chain(catalog.visible(&caller).map(|tool| row(tool))).collect();
+        terminal::print_table(&rows)?;
+    }
+    say_hidden(&catalog, &caller, globals.json);
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The list is what this user's model would see. The operator is also told what it would not.
+fn say_hidden(catalog: &Catalog, caller: &Caller, json: bool) {
+    for why in catalog.tools.values().filter(|_| !json).filter_map(|tool| catalog.hidden(tool, caller)) {
+        terminal::say(&format!("hidden: {why}"));
+    }
+}
+
+fn row(tool: &Tool) -> Vec<String> {
+    let need = |need: &toolward_policy::Need| {
+        if tool.capabilities.meets(need) { need.to_string() } else { format!("{need} (not granted)") }
+    };
+    let needs = match (&tool.component, &tool.info.needs) {
+        (None, _) => "not sandboxed".to_owned(),
+        (_, None) => "whatever is granted".to_owned(),
+        (_, Some(needs)) => needs.iter().map(need).collect::<Vec<_>>().join(", "),
+    };
+    let from =
+        if tool.component.is_some() { format!("{}.wasm", tool.source) } else { format!("server {}", tool.source) };
+    let cells =
+        [(&*tool.name, 64), (&tool.risk().to_string(), 9), (&from, 60), (&needs, 200), (tool.description(), 60)];
+    cells.map(|(text, width)| terminal::one_line(text, width)).into()
+}
+
+pub fn as_json(tool: &Tool) -> Value {
+    let needs = tool.info.needs.iter().flatten();
+    json!({
+        "name": &*tool.name,
+        "description": tool.description(),
+        "input_schema": tool.input_schema(),
+        "output_schema": tool.info.output_schema,
+        "risk": tool.risk(),
+        "declared_risk": tool.info.risk,
+        "version": tool.info.version,
+        "idempotent": tool.info.idempotent,
+        "source": &*tool.source,
+        "sha256": tool.digest,
+        "sandboxed": tool.component.is_some(),
+        "needs": needs.map(|need| json!({ "need": need, "granted": tool.capabilities.meets(need) })).collect::<Vec<_>>(),
+        "capabilities": &*tool.capabilities,
+    })
+}

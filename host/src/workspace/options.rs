@@ -1,0 +1,99 @@
+//! The flags that several commands share: folders for the file tools, and narrowing.
+
+use std::{path::PathBuf, sync::Arc};
+
+use globset::{Glob, GlobSetBuilder};
+use serde::{Deserialize, Serialize};
+use toolward_policy::{Autonomy, config::FileGrant, did_you_mean};
+use toolward_runtime::{Catalog, Scope};
+
+use crate::cli::exit::usage;
+
+#[derive(clap::Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Folders {
+    /// Let the bundled file tools read this folder
+    #[arg(long, value_name = "PATH")]
+    pub read: Vec<PathBuf>,
+    /// Let the bundled file tools read and change this folder
+    #[arg(long, value_name = "PATH")]
+    pub write: Vec<PathBuf>,
+}
+
+impl Folders {
+    /// The same folders by their canonical paths, which mean the same from anywhere.
+    pub fn canonical(&self) -> anyhow::Result<Self> {
+        let resolve = |flag: &str, paths: &[PathBuf]| {
+            let one = |path: &PathBuf| match path.canonicalize() {
+                Ok(folder) if folder.is_dir() => Ok(folder),
+                Ok(_) => {
+                    Err(usage(format!("{flag} {}: this is a file; give the folder that holds it", path.display())))
+                }
+                Err(error) => Err(usage(format!("{flag} {}: {error}", path.display()))),
+            };
+            paths.iter().map(one).collect::<anyhow::Result<Vec<_>>>()
+        };
+        Ok(Self { read: resolve("--read", &self.read)?, write: resolve("--write", &self.write)? })
+    }
+
+    /// Each folder appears at its own path, so the paths that people type work. Relative ones start at the first.
+    pub(super) fn grants(&self) -> anyhow::Result<Vec<FileGrant>> {
+        let Self { read, write } = self.canonical()?;
+        let mut grants: Vec<FileGrant> = Vec::new();
+        for folder in write.iter().chain(&read) {
+            let path = folder.to_str().filter(|path| !path.contains("{user}"));
+            let path = path.ok_or_else(|| usage(format!("{} is not UTF-8, or holds `{{user}}`", folder.display())))?;
+            if !grants.iter().any(|grant| grant.path == path) {
+                let (path, exclude) = (path.to_owned(), FileGrant::default_exclude());
+                grants.push(FileGrant { at: path.clone(), path, write: write.contains(folder), exclude });
+            }
+        }
+        Ok(grants)
+    }
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OnAsk {
+    /// Ask at the terminal, or wait in the queue
+    Ask,
+    /// Deny the call, for unattended jobs
+    Deny,
+}
+
+#[derive(clap::Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Narrowing {
+    /// Offer only the tools that match these globs, separated by commas
+    #[arg(long, value_name = "GLOBS", value_delimiter = ',')]
+    pub tools: Vec<String>,
+    /// Lower the autonomy: chat, read-only, low-write or supervised
+    #[arg(long, value_name = "LEVEL")]
+    pub autonomy: Option<Autonomy>,
+    /// What to do with a call that needs a yes
+    #[arg(long, value_name = "WHAT")]
+    pub on_ask: Option<OnAsk>,
+}
+
+impl Narrowing {
+    fn globs(&self) -> impl Iterator<Item = anyhow::Result<Glob>> {
+        self.tools.iter().map(|glob| Glob::new(glob.trim()).map_err(|error| usage(format!("--tools: {error}"))))
+    }
+
+    pub fn scope(&self) -> anyhow::Result<Arc<Scope>> {
+        let mut globs = GlobSetBuilder::new();
+        self.globs().try_for_each(|glob| glob.map(|glob| _ = globs.add(glob)))?;
+        let tools = (!self.tools.is_empty()).then(|| globs.build()).transpose()?;
+        Ok(Arc::new(Scope { autonomy: self.autonomy, tools, deny_asks: self.on_ask == Some(OnAsk::Deny) }))
+    }
+
+    /// What the operator should know: a glob that matches nothing, or an autonomy that is not lower.
+    pub fn warnings(&self, catalog: &Catalog) -> Vec<String> {
+        let names = || catalog.tools.keys().map(|name| &**name);
+        let globs = self.globs().flatten().map(|glob| glob.compile_matcher());
+        let unmatched = globs.filter(|glob| !names().any(|name| glob.is_match(name))).map(|glob| {
+            format!("--tools {} matches no tool.{}", glob.glob(), did_you_mean(glob.glob().glob(), names()))
+        });
+        let configured = catalog.config.autonomy;
+        let wider = self.autonomy.filter(|asked| *asked > configured);
+        unmatched.chain(wider.map(|_| format!("--autonomy can only narrow, so it stays {configured}"))).collect()
+    }
+}
