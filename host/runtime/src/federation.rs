@@ -16,8 +16,15 @@ pub trait Federation: Send + Sync {
         servers: &'a BTreeMap<String, Server>,
     ) -> BoxFuture<'a, BTreeMap<String, Result<Vec<ToolInfo>, String>>>;
 
-    /// Calls `permit.tool` on the server `permit.source`. Dropping the future cancels the call.
-    fn call(&self, permit: Permit) -> BoxFuture<'_, Result<Output, Failure>>;
+    /// Calls a tool of the server named `permit.source`. Dropping the future cancels the call.
+    ///
+    /// `server` and `tool` are as the gate decided on them, which a later `list` must not change.
+    fn call<'a>(
+        &'a self,
+        server: &'a Server,
+        tool: &'a ToolInfo,
+        permit: Permit,
+    ) -> BoxFuture<'a, Result<Output, Failure>>;
 
     fn close(&self) -> BoxFuture<'_, ()>;
 }

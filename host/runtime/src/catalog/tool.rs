@@ -124,7 +124,7 @@ impl Tool {
     }
 
     /// What `pin` records for a server's tool: everything about it that a model is shown.
-    pub(super) fn definition_digest(info: &ToolInfo) -> Digest {
+    pub fn definition_digest(info: &ToolInfo) -> Digest {
         let mut shown =
             serde_json::json!([info.name, info.description, info.input_schema, info.output_schema, info.extra]);
         shown.sort_all_objects();

@@ -74,7 +74,7 @@ impl Call<'_> {
         let permit = self.permit(tool, arguments, state.clone());
         let run = match &tool.component {
             Some(component) => self.gate.sandbox().run(component, permit).await,
-            None => Box::pin(self.run_on_server(permit)).await,
+            None => Box::pin(self.run_on_server(tool, permit)).await,
         };
         let mut outcome = result::outcome_of(tool, &limits, run.ending);
         (outcome.usage, outcome.logs) = (run.usage, run.logs);
@@ -118,7 +118,7 @@ impl Call<'_> {
         }
     }
 
-    async fn run_on_server(&self, mut permit: Permit) -> Run {
+    async fn run_on_server(&self, tool: &Tool, mut permit: Permit) -> Run {
         let (started, time) = (Instant::now(), *permit.limits.time);
         let secrets = self.catalog.secrets.clone();
         permit.progress = permit.progress.take().map(|sink| -> super::ProgressSink {
@@ -127,10 +127,11 @@ impl Call<'_> {
                 sink(progress);
             })
         });
-        let ending = match &self.gate.0.options.federation {
+        let ending = match self.gate.0.options.federation.as_ref().zip(self.catalog.config.servers.get(&*tool.source)) {
             None => Ending::Crashed("this host has no MCP client".to_owned()),
-            Some(servers) => {
-                match self.request.cancel.run_until_cancelled(tokio::time::timeout(time, servers.call(permit))).await {
+            Some((federation, server)) => {
+                let call = federation.call(server, &tool.info, permit);
+                match self.request.cancel.run_until_cancelled(tokio::time::timeout(time, call)).await {
                     None => Ending::Cancelled,
                     Some(Err(_)) => Ending::Exceeded(Limit::Time),
                     Some(Ok(answer)) => answer.map_or_else(Ending::Failed, Ending::Returned),
