@@ -1,6 +1,6 @@
 //! What a call gets: whatever its tool needs and its component was also granted.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use serde::{Serialize, Serializer};
 use url::Url;
@@ -43,7 +43,7 @@ fn names_only<S: Serializer>(env: &BTreeMap<String, String>, serializer: S) -> R
     serializer.collect_seq(env.keys())
 }
 
-fn only_reads(method: &str) -> bool {
+pub(crate) fn only_reads(method: &str) -> bool {
     matches!(method, "GET" | "HEAD")
 }
 
@@ -96,7 +96,8 @@ impl Capabilities {
             Need::Files { write } => self.files.iter().any(|grant| grant.write || !write),
             Need::State { write } => self.state.is_some_and(|state| state.write || !write),
             Need::Http { write, host } => self.http.iter().any(|access| {
-                access.needed_host.intersect(host).is_some() && (!write || !access.methods.iter().all(|m| only_reads(m)))
+                access.needed_host.intersect(host).is_some()
+                    && (!write || !access.methods.iter().all(|m| only_reads(m)))
             }),
             Need::Env(name) => self.env.contains_key(name),
             Need::Tool(name) => self.tools.contains(name),
@@ -115,13 +116,13 @@ impl Capabilities {
         }
     }
 
-    /// The grant that covers a request. One that names the host wins over a wildcard.
+    /// The grant that covers a request. Where several do, the narrowest decides which credentials go with it.
     pub fn http_access(&self, method: &str, url: &Url, user: &UserId) -> Option<&HttpAccess> {
         self.http
             .iter()
             .filter(|access| access.methods.iter().any(|allowed| allowed == method))
             .filter(|access| url.host_str().is_some_and(|host| access.needed_host.matches(host)))
             .filter(|access| access.url.matches(url, user))
-            .min_by_key(|access| !access.url.host.is_exact())
+            .min_by_key(|access| Reverse(access.url.narrowness()))
     }
 }

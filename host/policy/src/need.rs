@@ -3,8 +3,9 @@
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
+use url::Url;
 
-use crate::HostPattern;
+use crate::{HostPattern, capabilities::only_reads};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -19,29 +20,61 @@ pub enum Need {
 impl Need {
     /// The lines of toolward.toml that would meet this need of `component`.
     pub fn grant_lines(&self, component: &str) -> String {
-        let quoted = |text: &str| toml::Value::from(text).to_string();
-        let is_bare = component.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-        let key = if is_bare { component.to_owned() } else { quoted(component) };
         let line = match self {
             Self::Files { write: false } => r#"files = [{ path = "data", at = "/data" }]"#.to_owned(),
             Self::Files { write: true } => r#"files = [{ path = "data", at = "/data", write = true }]"#.to_owned(),
             Self::State { .. } => r#"state = "per-user""#.to_owned(),
-            Self::Env(name) => format!("env = {{ {} = {} }}", quoted(name), quoted(&format!("${{{name}}}"))),
+            Self::Env(name) => {
+                format!("env = {{ {} = {} }}", key(name), serde_json::Value::from(format!("${{{name}}}")))
+            }
             Self::Tool(name) => format!("tools = [{}]", quoted(name)),
             Self::Http { write, host } => {
                 let host = if host == &HostPattern::Any { "example.com".to_owned() } else { host.to_string() };
-                let methods = if *write { "\nmethods = [\"GET\", \"POST\"]" } else { "" };
-                return format!("[[components.{key}.http]]\nurl = \"https://{host}/*\"{methods}");
+                return http_lines(component, &format!("https://{host}"), if *write { "POST" } else { "GET" });
             }
         };
-        format!("[components.{key}]\n{line}")
+        format!("[components.{}]\n{line}", key(component))
     }
+
+    /// The lines of toolward.toml that would let `component` make this request.
+    pub fn request_lines(component: &str, method: &str, url: &Url) -> String {
+        http_lines(component, &url.origin().ascii_serialization(), method)
+    }
+
+    /// Whether a tool that declares this need has thereby asked for `other` too.
+    pub fn covers(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Files { write }, Self::Files { write: wanted })
+            | (Self::State { write }, Self::State { write: wanted }) => write >= wanted,
+            (Self::Http { write, host }, Self::Http { write: wanted, host: inner }) => {
+                write >= wanted && host.intersect(inner).as_ref() == Some(inner)
+            }
+            _ => self == other,
+        }
+    }
+}
+
+/// A tool may have chosen the text, which must neither end the string nor expand a variable if it is pasted.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text.replace("${", "$${")).to_string()
+}
+
+fn key(name: &str) -> String {
+    let is_bare = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    if is_bare { name.to_owned() } else { serde_json::Value::from(name).to_string() }
+}
+
+fn http_lines(component: &str, origin: &str, method: &str) -> String {
+    let lines = format!("[[components.{}.http]]\nurl = {}", key(component), quoted(&format!("{origin}/*")));
+    if only_reads(method) { lines } else { format!("{lines}\nmethods = [\"GET\", {}]", quoted(method)) }
 }
 
 impl FromStr for Need {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        let is_variable =
+            |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
         let parts: Vec<&str> = text.splitn(3, ':').collect();
         Ok(match parts.as_slice() {
             ["files", access @ ("read" | "write")] => Self::Files { write: *access == "write" },
@@ -52,7 +85,7 @@ impl FromStr for Need {
                 let host = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |h| h.0);
                 Self::Http { write: *access == "write", host: host.parse()? }
             }
-            ["env", name] if !name.is_empty() => Self::Env((*name).to_owned()),
+            ["env", name] if is_variable(name) => Self::Env((*name).to_owned()),
             ["tool", name] if !name.is_empty() => Self::Tool((*name).to_owned()),
             _ => {
                 return Err(format!(

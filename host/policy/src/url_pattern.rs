@@ -48,7 +48,7 @@ impl FromStr for HostPattern {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let normalised = |host: &str| match Host::parse(host) {
-            Ok(parsed) if !host.contains(['*', '{']) => Ok(parsed.to_string()),
+            Ok(parsed) if !host.contains(['*', '{']) && !host.starts_with('.') => Ok(parsed.to_string()),
             _ => Err(format!("{text:?} is not a host: write `example.com`, `*.example.com` or `*`")),
         };
         match text.strip_prefix("*.") {
@@ -96,6 +96,11 @@ impl UrlPattern {
         self.host.is_exact().then(|| self.source.trim_end_matches('*'))
     }
 
+    /// Greater for a pattern that covers fewer URLs.
+    pub(crate) fn narrowness(&self) -> impl Ord {
+        (self.host.is_exact(), !self.open, self.segments.len(), self.segments.last().map(String::len))
+    }
+
     fn matches_path(&self, url: &Url, user: &UserId) -> bool {
         if self.open && self.segments == [""] {
             return true;
@@ -118,9 +123,10 @@ fn decoded_segments(url: &Url) -> Vec<String> {
 
 /// Whether a server that decodes again, or splits at `\` or `;`, could read `..` in this segment.
 fn climbs(segment: &str) -> bool {
-    let again = percent_decode_str(segment).decode_utf8_lossy();
-    again.contains("%25")
-        || again.to_ascii_lowercase().contains("%2e")
+    let again = percent_decode_str(segment).decode_utf8_lossy().to_ascii_lowercase();
+    // Bytes that are not UTF-8 include the overlong spellings of `.` and `/`, and the rest are their wide forms.
+    again.contains(['\u{fffd}', '．', '／', '＼', '․', '‥'])
+        || ["%25", "%2e", "%2f", "%5c", "%u00"].iter().any(|escape| again.contains(escape))
         || again.split(['/', '\\', ';', '?', '#', '\0']).any(|part| part.trim() == "..")
 }
 
@@ -147,7 +153,11 @@ impl FromStr for UrlPattern {
         if open && path.rsplit('/').next().is_some_and(|last| last.contains(USER)) {
             return Err(wrong("would also match other users whose names start alike: write `{user}/*`"));
         }
-        let url = Url::parse(&format!("{scheme}://host{port}{path}")).map_err(|error| wrong(&format!("has an {error}")))?;
+        if path.split(['/', '\\']).any(|segment| climbs(&percent_decode_str(segment).decode_utf8_lossy())) {
+            return Err(wrong("has `..` or an escape that no request may have"));
+        }
+        let url =
+            Url::parse(&format!("{scheme}://host{port}{path}")).map_err(|error| wrong(&format!("has an {error}")))?;
         if !matches!(url.scheme(), "http" | "https") {
             return Err(wrong("is neither http nor https"));
         }

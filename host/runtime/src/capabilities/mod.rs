@@ -1,44 +1,36 @@
-//! What a call can reach outside its sandbox: one file for each capability.
+//! What a call can reach outside its sandbox: one module for each capability.
+//!
+//! Imports say nothing of a tool's intent, so everything is linked and refused at use.
 
-use std::{
-    borrow::Cow,
-    path::{Path, PathBuf},
-};
+mod call;
+mod files;
+mod http;
+mod refusal;
+mod report;
+mod secrets;
+mod state;
+mod stdio;
+mod tools;
+mod variables;
 
-use toolward_policy::config::{FileGrant, Secret};
+pub(crate) use call::Call;
+pub use files::Boundaries;
+pub(crate) use files::Files;
+pub(crate) use http::{Clients, Gateway};
+pub use secrets::Secrets;
+pub(crate) use stdio::{Sink, Stream, clip};
+use wasmtime::component::Linker;
 
-/// Finds known secrets, and their common encodings, in text.
-pub struct Secrets {}
+use crate::sandbox::Guest;
 
-impl Secrets {
-    pub fn new(_secrets: &[Secret]) -> Self {
-        Self {}
-    }
-
-    pub fn is_empty(&self) -> bool {
-        true
-    }
-
-    pub fn scrub<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        text.into()
-    }
-
-    pub fn scrub_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        bytes.into()
-    }
-}
-
-/// The places that no file grant may touch.
-pub struct Boundaries {}
-
-impl Boundaries {
-    /// `private` lists folders, beside the workspace's store, that a grant may neither contain nor lie inside.
-    pub fn new(_workspace: &Path, _private: &[PathBuf]) -> Self {
-        Self {}
-    }
-
-    /// Says why a grant is refused, as far as that is known before `{user}` is filled in.
-    pub fn check(&self, _grant: &FileGrant) -> Result<(), String> {
-        Ok(())
-    }
+pub(crate) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    wasmtime_wasi::p2::add_to_linker_async(linker)?;
+    // Some of what follows replaces wasmtime's own definitions.
+    linker.allow_shadowing(true);
+    files::link(linker)?;
+    http::link(linker)?;
+    report::link(linker)?;
+    state::link(linker)?;
+    tools::link(linker)?;
+    variables::link(linker)
 }

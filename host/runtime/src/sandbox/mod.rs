@@ -1,13 +1,39 @@
 //! Compiles components, and runs each call in a fresh instance.
 
+mod adapt;
+mod cache;
+mod command;
+mod compile;
+mod engine;
+mod functions;
+mod guest;
+mod linked;
+mod load;
+mod memory;
+mod provider;
+mod run;
+
 use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
+    collections::HashMap,
+    path::PathBuf,
+    sync::{Arc, OnceLock, Weak},
 };
 
+pub use compile::compile_if_asked;
+pub(crate) use guest::{Exceeded, Guest, wit};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use tokio::sync::{OnceCell, Semaphore};
 
-use crate::{Digest, Failure, HttpRecord, Limit, Output, Permit, ToolInfo, Usage};
+use self::{
+    cache::{Cache, Stamp},
+    engine::Engine,
+    linked::Linked,
+};
+use crate::{Digest, Failure, HttpRecord, Limit, Output, ToolInfo, Usage, capabilities::Clients};
+
+/// Compiling uses every core already. A second and third place keep one slow file from holding up the rest.
+const COLD_LOADS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,6 +53,10 @@ pub struct Component {
     pub tools: Vec<ToolInfo>,
     /// For the operator, such as which functions were skipped.
     pub notes: Vec<String>,
+    /// Read again only if the native code has left the cache.
+    file: PathBuf,
+    /// Loaded at the first call.
+    linked: OnceCell<Linked>,
 }
 
 pub(crate) enum Ending {
@@ -45,24 +75,38 @@ pub(crate) struct Run {
     pub hints: Vec<String>,
 }
 
-pub struct Sandbox {}
+/// The engine, its pool of instances, and the cache of compiled code.
+pub struct Sandbox {
+    cache: Cache,
+    compiler: PathBuf,
+    /// Made at first use, since listing cached tools needs none.
+    engine: OnceLock<Result<Engine, String>>,
+    /// The components in use, so that a rescan keeps their loaded code.
+    loaded: Mutex<HashMap<PathBuf, (Stamp, Weak<Component>)>>,
+    cold_loads: Semaphore,
+    slots: Semaphore,
+    /// For calls from other tools, which cannot wait for a slot while their callers hold them all.
+    spare_slots: Semaphore,
+    clients: Arc<Clients>,
+}
 
 impl Sandbox {
     /// `compiler` is a program that calls [`compile_if_asked`] first thing in `main`.
-    pub fn new(_cache: PathBuf, _compiler: PathBuf) -> anyhow::Result<Self> {
-        Ok(Self {})
+    pub fn new(cache: PathBuf, compiler: PathBuf) -> anyhow::Result<Self> {
+        Ok(Self {
+            cache: Cache::open(&cache)?,
+            compiler,
+            engine: OnceLock::new(),
+            loaded: Mutex::default(),
+            cold_loads: Semaphore::new(COLD_LOADS),
+            slots: Semaphore::new(engine::SLOTS as usize),
+            spare_slots: Semaphore::new(engine::SPARE_SLOTS as usize),
+            clients: Arc::default(),
+        })
     }
 
-    /// Loads one file, from the cache if it can. Bytes that differ from `pin` are never compiled.
-    pub async fn load(&self, _file: &Path, _pin: Option<Digest>) -> Result<Arc<Component>, String> {
-        Err("the sandbox is not built yet".into())
-    }
-
-    pub(crate) async fn run(&self, _component: &Arc<Component>, _permit: Permit) -> Run {
-        let ending = Ending::Crashed("the sandbox is not built yet".into());
-        Run { ending, usage: Usage::default(), requests: Vec::new(), logs: Vec::new(), hints: Vec::new() }
+    fn engine(&self) -> Result<&Engine, String> {
+        let start = || Engine::start().map_err(|error| format!("the sandbox could not start: {error:#}"));
+        self.engine.get_or_init(start).as_ref().map_err(Clone::clone)
     }
 }
-
-/// If this process was started by [`Sandbox`] to compile a file, does so and exits.
-pub fn compile_if_asked() {}

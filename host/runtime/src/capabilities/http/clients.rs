@@ -1,0 +1,72 @@
+//! The connection pools that all calls share.
+
+use std::{error::Error as _, io, sync::OnceLock, time::Duration};
+
+use reqwest::{Client, redirect};
+use wasmtime_wasi_http::Error;
+
+use super::address::{Resolver, Unresolved};
+
+const MAX_IDLE_PER_HOST: usize = 32;
+const IDLE_TIME: Duration = Duration::from_secs(30);
+
+/// Wildcard grants have pools of their own, so they never inherit a connection to a private address.
+#[derive(Default)]
+pub(crate) struct Clients {
+    named: Pools,
+    wildcard: Pools,
+}
+
+/// Each is made at first use. Only the secure one has to read the system's roots.
+#[derive(Default)]
+struct Pools {
+    plain: OnceLock<Client>,
+    secure: OnceLock<Client>,
+}
+
+impl Clients {
+    pub(super) fn get(&self, wildcard: bool, secure: bool) -> reqwest::Result<&Client> {
+        let pools = if wildcard { &self.wildcard } else { &self.named };
+        let slot = if secure { &pools.secure } else { &pools.plain };
+        if let Some(client) = slot.get() {
+            return Ok(client);
+        }
+        let builder = Client::builder()
+            .dns_resolver(Resolver::system(wildcard))
+            // A proxy would resolve names itself, past the filter.
+            .no_proxy()
+            .redirect(redirect::Policy::none())
+            .no_decompression()
+            .user_agent(concat!("toolward/", env!("CARGO_PKG_VERSION")))
+            .pool_max_idle_per_host(MAX_IDLE_PER_HOST)
+            .pool_idle_timeout(IDLE_TIME);
+        let client = if secure { builder } else { builder.tls_certs_only([]) }.build()?;
+        Ok(slot.get_or_init(|| client))
+    }
+}
+
+/// The guest's code for a failed exchange, and its root cause. Neither holds the URL, which may carry a secret.
+pub(super) fn diagnose(error: reqwest::Error) -> (Error, String) {
+    let error = error.without_url();
+    let mut code = if error.is_connect() { Error::DestinationUnavailable } else { Error::HttpProtocolError };
+    let (mut words, mut next) = (error.to_string(), error.source());
+    while let Some(cause) = next {
+        let io = cause.downcast_ref::<io::Error>();
+        code = match (cause.downcast_ref(), cause.downcast_ref(), io.map(io::Error::kind)) {
+            (Some(Unresolved::Private), ..) => return (Error::DestinationIpProhibited, cause.to_string()),
+            (Some(Unresolved::Unknown(_)), ..) => {
+                return (Error::DnsError { rcode: None, info_code: None }, cause.to_string());
+            }
+            (_, Some(rustls::Error::InvalidCertificate(_)), _) => Error::TlsCertificateError,
+            (_, Some(_), _) => Error::TlsProtocolError,
+            (.., Some(io::ErrorKind::ConnectionRefused)) => Error::ConnectionRefused,
+            (.., Some(io::ErrorKind::ConnectionReset)) => Error::ConnectionTerminated,
+            (.., Some(io::ErrorKind::TimedOut)) => Error::ConnectionTimeout,
+            _ => code,
+        };
+        words = cause.to_string();
+        // An I/O error's `source` skips the error that it wraps.
+        next = io.and_then(io::Error::get_ref).map(|inner| inner as _).or_else(|| cause.source());
+    }
+    (code, words)
+}
