@@ -144,3 +144,6 @@ fn by_table(risk: Risk, autonomy: Autonomy, facts: &Facts<'_>) -> Decision {
         _ => Decision::Allow { rule: None, reason: format!("{risk} tools run at autonomy {autonomy}") },
     }
 }
+
+#[cfg(test)]
+mod tests;
