@@ -3,7 +3,8 @@ use serde_json::json;
 use super::{GRANTS, column, configure, ledger, ledger_workspace, pay, pending, race};
 use crate::support::{Ran, Workspace, eventually};
 
-const TWO_PEOPLE: &str = "[[rules]]\ntool = \"pay\"\nthen = \"ask\"\napprovers = [\"alice\", \"carol\", \"dave\"]\napprovals = 2";
+const TWO_PEOPLE: &str =
+    "[[rules]]\ntool = \"pay\"\nthen = \"ask\"\napprovers = [\"alice\", \"carol\", \"dave\"]\napprovals = 2";
 
 fn approve_with(workspace: &Workspace, token: &str, id: &str) -> Ran {
     Ran::of(workspace.command(&["approve", id]).env("TOOLWARD_TOKEN", token))
@@ -16,7 +17,10 @@ fn repeating_a_pending_call_does_not_approve_it_and_a_yes_is_spent_once() {
     assert_eq!(pending(&workspace, &[], "pay", json!({ "amount": 5, "order": "a" })), id);
     assert_ne!(pending(&workspace, &[], "pay", pay("b", 5)), id);
     let queue = workspace.run(&["approvals", "--json"]).json();
-    assert_eq!((&queue[0]["id"], &queue[0]["user"], &queue[0]["arguments"]), (&json!(id), &json!("alice"), &pay("a", 5)));
+    assert_eq!(
+        (&queue[0]["id"], &queue[0]["user"], &queue[0]["arguments"]),
+        (&json!(id), &json!("alice"), &pay("a", 5))
+    );
     assert!(ledger(&workspace).is_empty());
 
     workspace.run(&["approve", &id]).ok();
@@ -140,7 +144,8 @@ fn thirty_edits_take_one_question_which_covers_only_that_tool_and_session() {
     let folder = workspace.outside("project");
     std::fs::write(folder.join("n.txt"), "at 0.").unwrap();
     let flags = |session| ["--session", session, "--write", folder.to_str().unwrap()];
-    let edit = |n: u32| json!({ "path": "n.txt", "old_text": format!("at {n}."), "new_text": format!("at {}.", n + 1) });
+    let edit =
+        |n: u32| json!({ "path": "n.txt", "old_text": format!("at {n}."), "new_text": format!("at {}.", n + 1) });
     for session in ["one", "two"] {
         workspace.call_with(&flags(session), "read_file", json!({ "path": "n.txt" })).ok();
     }

@@ -74,7 +74,12 @@ fn a_result_cannot_drive_the_terminal() {
     let workspace = ledger_workspace("");
     let text = "\u{1b}[2Ja\u{9b}b\u{202e}c\rd";
     let arguments = json!({ "text": text }).to_string();
-    for args in [&["call", "repeat", &arguments][..], &["call", "--json", "repeat", &arguments], &["audit"], &["audit", "--json"]] {
+    for args in [
+        &["call", "repeat", &arguments][..],
+        &["call", "--json", "repeat", &arguments],
+        &["audit"],
+        &["audit", "--json"],
+    ] {
         let shown = workspace.run(args).ok().stdout;
         assert!(!shown.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']) && shown.contains("\\u202e"), "{shown:?}");
     }

@@ -25,7 +25,11 @@ fn a_mistyped_restriction_is_an_error_at_its_line_with_the_nearest_name() {
     ];
     for (config, line, hint) in cases {
         configure(&workspace, &config);
-        workspace.call_with(&[], "note", json!({ "text": "x" })).exits(2).says(&format!("toolward.toml:{line}:")).says(hint);
+        workspace
+            .call_with(&[], "note", json!({ "text": "x" }))
+            .exits(2)
+            .says(&format!("toolward.toml:{line}:"))
+            .says(hint);
     }
     assert!(ledger(&workspace).is_empty());
 }

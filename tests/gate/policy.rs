@@ -5,7 +5,8 @@ use super::{column, configure, ledger, ledger_workspace, pay};
 #[test]
 fn the_table_of_risk_and_autonomy_holds() {
     let workspace = ledger_workspace("");
-    let calls = [("repeat", "{}"), ("note", r#"{"text": "x"}"#), ("pay", r#"{"order": "a", "amount": 1}"#), ("wipe", "{}")];
+    let calls =
+        [("repeat", "{}"), ("note", r#"{"text": "x"}"#), ("pay", r#"{"order": "a", "amount": 1}"#), ("wipe", "{}")];
     for (autonomy, codes) in [
         ("chat", [3, 3, 3, 3]),
         ("read-only", [0, 3, 3, 3]),
@@ -87,7 +88,9 @@ fn deny_beats_ask_beats_allow_and_a_rule_that_fails_denies() {
 fn explain_decides_as_the_gate_would_and_leaves_no_trace() {
     let workspace = ledger_workspace(RULES);
     let explain = |args: &[&str]| workspace.run(&[&["explain", "--json"], args].concat()).ok().json();
-    for (arguments, decision, rule) in [(pay("a", 1), "allow", "small"), (pay("a", 500), "ask", "large"), (pay("frozen", 1), "deny", "frozen")] {
+    for (arguments, decision, rule) in
+        [(pay("a", 1), "allow", "small"), (pay("a", 500), "ask", "large"), (pay("frozen", 1), "deny", "frozen")]
+    {
         let explained = explain(&["pay", &arguments.to_string()]);
         assert_eq!((&explained["decision"], &explained["rule"]), (&json!(decision), &json!(rule)));
     }

@@ -9,7 +9,10 @@ use crate::support::{Ran, Workspace};
 fn answering(workspace: &Workspace, answer: &str, arguments: &Value) -> Ran {
     let call = workspace.command(&[]);
     let mut script = Command::new("script");
-    script.args(["-qec", "\"$BINARY\" call pay \"$ARGUMENTS\"", "/dev/null"]).stdout(Stdio::piped()).stderr(Stdio::piped());
+    script
+        .args(["-qec", "\"$BINARY\" call pay \"$ARGUMENTS\"", "/dev/null"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     script.envs(call.get_envs().filter_map(|(name, value)| Some((name, value?))));
     Ran::fed(script.env("BINARY", call.get_program()).env("ARGUMENTS", arguments.to_string()), answer)
 }

@@ -55,7 +55,10 @@ fn init_makes_a_workspace_that_works_and_keeps_what_is_there() {
 fn the_examples_in_the_starter_configuration_are_valid() {
     let workspace = Workspace::on_sqlite().init();
     let starter = fs::read_to_string(workspace.dir.join("toolward.toml")).unwrap();
-    let examples = starter.lines().filter_map(|line| line.strip_prefix("# ")).filter(|line| line.starts_with('[') || line.contains(" = "));
+    let examples = starter
+        .lines()
+        .filter_map(|line| line.strip_prefix("# "))
+        .filter(|line| line.starts_with('[') || line.contains(" = "));
     workspace.set_config(&examples.collect::<Vec<_>>().join("\n"));
     workspace.write("docs/a.md", "");
     workspace.write("out/a.md", "");
@@ -66,7 +69,8 @@ fn the_examples_in_the_starter_configuration_are_valid() {
 fn any_other_folder_uses_the_users_own_workspace_and_is_left_untouched() {
     let workspace = Workspace::on_sqlite();
     let repository = workspace.outside("repository");
-    run_in(&workspace, &repository, &["call", "--write", ".", "write_file", r#"{"path": "a.txt", "content": "hi"}"#]).ok();
+    run_in(&workspace, &repository, &["call", "--write", ".", "write_file", r#"{"path": "a.txt", "content": "hi"}"#])
+        .ok();
     let names: Vec<_> = fs::read_dir(&repository).unwrap().map(|entry| entry.unwrap().file_name()).collect();
     assert_eq!(names, ["a.txt"]);
     run_in(&workspace, &repository, &["audit"]).ok().says("write_file");

@@ -37,7 +37,8 @@ impl Case {
 /// Conditions on taint lean the safe way. An operator who writes `when = "tainted", then = "allow"` gets just that.
 fn rule(then: &'static str) -> impl Strategy<Value = Arc<Rule>> {
     let on_taint = if then == "allow" { "!tainted" } else { "tainted" };
-    let conditions = ["true", "false", "args.amount > 50", "args.amount < 20", "user == 'bob'", "args.missing", on_taint];
+    let conditions =
+        ["true", "false", "args.amount > 50", "args.amount < 20", "user == 'bob'", "args.missing", on_taint];
     let parse = |when| Arc::new(toml::from_str(&format!("tool = '*'\nthen = '{then}'\nwhen = \"{when}\"")).unwrap());
     select(conditions.map(parse).to_vec())
 }
