@@ -1,0 +1,201 @@
+//! What the model is shown of a session, kept within its context window.
+
+use std::collections::VecDeque;
+
+use serde_json::Value;
+
+use super::{
+    model::{Call, Reply},
+    transcript::Observation,
+};
+
+/// Low for prose and about right for code and JSON, so that an estimate errs on the safe side.
+pub const BYTES_PER_TOKEN: usize = 3;
+/// What is left of an old result or argument.
+const STUB_BYTES: usize = 200;
+/// What a message costs besides its text.
+const FRAME_BYTES: usize = 32;
+
+pub enum Turn {
+    User(String),
+    Step(Box<Step>),
+}
+
+/// A reply with the results of its calls. They are kept or dropped together.
+pub struct Step {
+    pub reply: Reply,
+    pub results: Vec<Option<Observation>>,
+}
+
+#[derive(Default)]
+pub struct Conversation {
+    turns: VecDeque<Turn>,
+    size: usize,
+    replies: usize,
+    /// How many turns at the front have been shortened already.
+    shortened: usize,
+    dropped: usize,
+    /// The position of the current task's first turn, dropped turns included.
+    task_start: usize,
+    /// What the person said for the current task, in turns that were dropped.
+    kept: Vec<String>,
+}
+
+impl Conversation {
+    pub fn begin_task(&mut self) {
+        self.size -= self.kept.drain(..).map(|text| text.len()).sum::<usize>();
+        self.task_start = self.dropped + self.turns.len();
+    }
+
+    pub fn push_user(&mut self, text: String) {
+        self.push(Turn::User(text));
+    }
+
+    pub fn push_reply(&mut self, reply: Reply) {
+        self.replies += 1;
+        self.push(Turn::Step(Box::new(Step { results: vec![None; reply.calls.len()], reply })));
+    }
+
+    fn push(&mut self, turn: Turn) {
+        self.size += turn.size();
+        self.turns.push_back(turn);
+    }
+
+    pub fn push_result(&mut self, result: Observation) {
+        if let Some(Turn::Step(step)) = self.turns.back_mut()
+            && let Some(slot) = step.results.get_mut(result.call)
+        {
+            self.size += result.text.len();
+            *slot = Some(result);
+        }
+    }
+
+    pub fn turns(&self) -> impl Iterator<Item = &Turn> {
+        self.turns.iter()
+    }
+
+    /// Stands in for the turns that were dropped.
+    pub fn preface(&self) -> Option<String> {
+        let note = "[The start of this conversation was left out to save space.]";
+        (self.dropped > 0).then(|| self.kept.iter().map(String::as_str).chain([note]).collect::<Vec<_>>().join("\n\n"))
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// How many replies the session has had.
+    pub fn replies(&self) -> usize {
+        self.replies
+    }
+
+    /// The last reply, unless something was said after it.
+    pub fn last_step(&self) -> Option<&Step> {
+        match self.turns.back()? {
+            Turn::Step(step) => Some(step),
+            Turn::User(_) => None,
+        }
+    }
+
+    pub fn answer(&self) -> Option<&str> {
+        self.last_step().filter(|step| step.reply.is_answer()).map(|step| step.reply.text.trim())
+    }
+
+    pub fn last_result(&self) -> Option<&Observation> {
+        self.last_step()?.results.last()?.as_ref()
+    }
+
+    /// The calls of the last reply that have no result yet, with their positions.
+    pub fn open_calls(&self) -> impl Iterator<Item = (usize, &Call)> {
+        let calls =
+            self.last_step().into_iter().flat_map(|step| step.reply.calls.iter().zip(&step.results).enumerate());
+        calls.filter(|(_, (_, result))| result.is_none()).map(|(index, (call, _))| (index, call))
+    }
+
+    /// Makes the conversation fit `room` bytes as far as it can, and says whether that took anything out.
+    pub fn fit(&mut self, room: usize) -> bool {
+        let before = self.size;
+        if before <= room {
+            return false;
+        }
+        // Going well under keeps the start of the prompt, and so the provider's cache, the same for many steps.
+        let target = room / 4 * 3;
+        while self.size > target && self.shortened + 1 < self.turns.len() {
+            self.shorten(self.shortened, |step| step.abridge());
+            self.shortened += 1;
+        }
+        // If the last results are the cause, dropping the history would lose it for nothing.
+        if self.size > room {
+            self.shorten(self.turns.len().saturating_sub(1), |step| step.cut_results(room / 2));
+        }
+        while self.size > target && self.turns.len() > 1 {
+            self.drop_oldest();
+        }
+        self.size < before
+    }
+
+    fn shorten(&mut self, index: usize, how: impl FnOnce(&mut Step)) {
+        if let Some(Turn::Step(step)) = self.turns.get_mut(index) {
+            self.size -= step.size();
+            how(step);
+            self.size += step.size();
+        }
+    }
+
+    fn drop_oldest(&mut self) {
+        let Some(turn) = self.turns.pop_front() else { return };
+        self.size -= turn.size();
+        if let (Turn::User(text), true) = (turn, self.dropped >= self.task_start) {
+            self.size += text.len();
+            self.kept.push(text);
+        }
+        self.dropped += 1;
+        self.shortened = self.shortened.saturating_sub(1);
+    }
+}
+
+impl Turn {
+    fn size(&self) -> usize {
+        match self {
+            Self::User(text) => FRAME_BYTES + text.len(),
+            Self::Step(step) => step.size(),
+        }
+    }
+}
+
+impl Step {
+    fn size(&self) -> usize {
+        let results: usize = self.results.iter().flatten().map(|result| result.text.len()).sum();
+        FRAME_BYTES * (1 + 2 * self.results.len()) + self.reply.size() + results
+    }
+
+    /// Leaves a stub of each result, and of each long argument, such as a file that was written.
+    fn abridge(&mut self) {
+        self.cut_results(0);
+        let arguments = self.reply.calls.iter_mut().filter_map(|call| call.arguments.as_object_mut()).flatten();
+        for (_, argument) in arguments {
+            if let Value::String(text) = argument
+                && cut(text, STUB_BYTES)
+            {
+                self.reply.native = None;
+            }
+        }
+    }
+
+    fn cut_results(&mut self, total: usize) {
+        let share = (total / self.results.len().max(1)).max(STUB_BYTES);
+        for result in self.results.iter_mut().flatten() {
+            cut(&mut result.text, share);
+            result.structured = None;
+        }
+    }
+}
+
+fn cut(text: &mut String, keep: usize) -> bool {
+    const NOTE: &str = "\n[The rest was left out to save space. Ask again, for less, if you need it.]";
+    let is_long = text.len() > keep + NOTE.len();
+    if is_long {
+        *text = format!("{}{NOTE}", text.get(..text.floor_char_boundary(keep)).unwrap_or_default());
+    }
+    is_long
+}

@@ -1,0 +1,107 @@
+//! Turns an outcome into what the model is told, with a way forward when it is a failure.
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+use toolward_policy::{Decision, Risk};
+use toolward_runtime::{Arguments, FailureKind, Outcome, Request, Status, json};
+
+use super::{
+    model::{Call, MAX_LEVELS, Model},
+    person::QUESTION_TOOL,
+    transcript::{Fault, Observation},
+    work::Agent,
+};
+
+/// A longer list would only repeat what the model is sent with every request.
+const MAX_NAMES: usize = 40;
+
+impl Agent {
+    pub(super) async fn observe(
+        &mut self,
+        index: usize,
+        call: &Call,
+        outcome: Outcome,
+        stop: &CancellationToken,
+    ) -> Result<Observation> {
+        let risk = self.catalog.tools.get(call.tool.as_str()).map(|tool| tool.risk());
+        let mut result = Observation {
+            call: index,
+            status: outcome.status,
+            text: text_of(&outcome),
+            fault: self.fault(call, &outcome),
+            changed: outcome.status == Status::Ok && risk.is_some_and(|risk| risk > Risk::Safe),
+            // Only a script reads it.
+            structured: outcome
+                .structured
+                .filter(|value| matches!(self.model, Model::Script(_)) && !json::nests_deeper(value, MAX_LEVELS)),
+            fallback: None,
+        };
+        if result.fault == Some(Fault::Withdrawn) {
+            self.screen.aside(&format!("  {} is withdrawn for this task", call.tool));
+            result.text += &format!("\n{} is withdrawn for the rest of this task.", call.tool);
+        }
+        if matches!(result.fault, Some(Fault::Withdrawn | Fault::NotOffered)) {
+            result.text += &self.what_is_left(&call.tool);
+        }
+        if result.fault.is_some() {
+            self.fall_back(call, &mut result, stop).await?;
+        }
+        if !result.is_success() && self.session.progress.is_repeat(call, &result) {
+            result.text += "\nThis call has failed before. Change it, use another tool, or report the failure.";
+        }
+        Ok(result)
+    }
+
+    fn fault(&self, call: &Call, outcome: &Outcome) -> Option<Fault> {
+        let (progress, is_known) = (&self.session.progress, self.catalog.tools.contains_key(call.tool.as_str()));
+        match (outcome.status, outcome.failure) {
+            (Status::Invalid, _) if !is_known && call.tool != QUESTION_TOOL => Some(Fault::NotOffered),
+            (Status::Denied, _) if progress.withdrawn.contains(&call.tool) => Some(Fault::NotOffered),
+            (_, Some(FailureKind::InvalidInput)) => None,
+            (_, Some(FailureKind::Fatal)) => Some(Fault::Withdrawn),
+            (Status::Failed | Status::Limit, _) if progress.is_last_chance(call) => Some(Fault::Withdrawn),
+            (Status::Failed | Status::Limit, _) => Some(Fault::Failed),
+            _ => None,
+        }
+    }
+
+    fn what_is_left(&self, gone: &str) -> String {
+        let left: Vec<_> = self.offered().map(|tool| &*tool.name).filter(|name| *name != gone).collect();
+        match left.len() {
+            0 => "\nNo tools are left. Answer with what you have, and say what could not be done.".to_owned(),
+            1..=MAX_NAMES => format!("\nThe tools that you have: {}.", left.join(", ")),
+            count => format!("\nYou have {count} other tools."),
+        }
+    }
+
+    /// Calls the tool's fallback if that is safe, needs no yes and takes the same arguments. Otherwise suggests it.
+    async fn fall_back(&mut self, call: &Call, result: &mut Observation, stop: &CancellationToken) -> Result<()> {
+        let name = self.catalog.tools.get(call.tool.as_str()).and_then(|tool| tool.settings.fallback.as_deref());
+        let fallback = self.offered().find(|tool| Some(&*tool.name) == name && *tool.name != call.tool);
+        let Some((tool, risk)) = fallback.map(|tool| (tool.name.to_string(), tool.risk())) else { return Ok(()) };
+        let has_run = result.fault != Some(Fault::NotOffered);
+        let is_in_budget = self.session.progress.calls + 1 < self.catalog.config.budget.calls && !stop.is_cancelled();
+        let is_eligible = has_run && is_in_budget && risk == Risk::Safe;
+        if !(is_eligible && matches!(self.decision(&tool, call).await, Decision::Allow { .. })) {
+            result.text += &format!("\nYou could try {tool} instead.");
+            return Ok(());
+        }
+        let request = Request { cancel: stop.clone(), ..Request::new(&tool, Arguments::Json(call.arguments.clone())) };
+        for outcome in self.pass(vec![request], stop).await? {
+            self.screen.aside(&format!("  falling back to {tool}"));
+            self.screen.call(&Call { tool: tool.clone(), ..call.clone() }, &outcome);
+            let how =
+                if outcome.status == Status::Ok { "answered instead" } else { "was tried instead, and failed too" };
+            result.text += &format!("\n{tool} {how}:\n{}", text_of(&outcome));
+            result.fallback = Some((tool.clone(), outcome.status));
+        }
+        Ok(())
+    }
+}
+
+/// Some providers refuse an empty result.
+fn text_of(outcome: &Outcome) -> String {
+    Some(outcome.text())
+        .filter(|text| !text.trim().is_empty())
+        .unwrap_or_else(|| format!("({}, no output)", outcome.status))
+}

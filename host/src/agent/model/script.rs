@@ -1,0 +1,90 @@
+//! `script:FILE`: fixed turns in place of a model, for demos and tests.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{Call, Reply};
+use crate::agent::{conversation::Conversation, transcript::Observation};
+
+pub struct Script(Vec<Turn>);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Turn {
+    #[serde(default)]
+    text: String,
+    #[serde(default)]
+    calls: Vec<ScriptedCall>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScriptedCall {
+    #[serde(alias = "name")]
+    tool: String,
+    #[serde(default = "no_arguments")]
+    arguments: Value,
+}
+
+fn no_arguments() -> Value {
+    Map::new().into()
+}
+
+impl Script {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let example =
+            r#"[{"calls": [{"tool": "calculator", "arguments": {"expression": "6*7"}}]}, {"text": "{{result}}"}]"#;
+        serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map(Self)
+            .map_err(|error| format!("{error}. A script is a JSON array of turns, such as {example}"))
+    }
+
+    /// The session's nth reply is the nth turn, so a resumed session goes on where it stopped.
+    pub(super) fn reply(&self, conversation: &Conversation) -> Result<Reply, String> {
+        let ended = || format!("the script ended after {} turns, without an answer", self.0.len());
+        let turn = self.0.get(conversation.replies()).ok_or_else(ended)?;
+        let last = conversation.last_result();
+        let call =
+            |call: &ScriptedCall| Call { tool: call.tool.clone(), arguments: fill(&call.arguments, last), flaw: None };
+        Ok(Reply {
+            text: fill_text(&turn.text, last),
+            calls: turn.calls.iter().map(call).collect(),
+            ..Reply::default()
+        })
+    }
+}
+
+fn fill(value: &Value, last: Option<&Observation>) -> Value {
+    match value {
+        Value::String(text) => {
+            let whole = text.strip_prefix("{{").and_then(|rest| look_up(rest.strip_suffix("}}")?, last?));
+            whole.unwrap_or_else(|| fill_text(text, last).into())
+        }
+        Value::Array(items) => items.iter().map(|item| fill(item, last)).collect(),
+        Value::Object(fields) => fields.iter().map(|(name, field)| (name.clone(), fill(field, last))).collect(),
+        other => other.clone(),
+    }
+}
+
+/// A placeholder that names nothing stays as it was written.
+fn fill_text(text: &str, last: Option<&Observation>) -> String {
+    let mut pieces = text.split("{{");
+    let mut filled = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        filled += &match piece.split_once("}}").and_then(|(name, rest)| Some((look_up(name, last?)?, rest))) {
+            Some((Value::String(value), rest)) => value + rest,
+            Some((value, rest)) => format!("{value}{rest}"),
+            None => format!("{{{{{piece}"),
+        };
+    }
+    filled
+}
+
+fn look_up(name: &str, last: &Observation) -> Option<Value> {
+    if name == "result" {
+        return Some(last.text.as_str().into());
+    }
+    let pointer = format!("/{}", name.strip_prefix("result.")?.replace('.', "/"));
+    let structured = last.structured.clone().or_else(|| serde_json::from_str(&last.text).ok())?;
+    structured.pointer(&pointer).cloned()
+}

@@ -1,0 +1,92 @@
+//! `toolward run`.
+
+use std::{
+    io::{self, IsTerminal, Read},
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use toolward_runtime::Gate;
+
+use super::{
+    model::{Model, Script},
+    person::Signals,
+    report::Report,
+    settings::Options,
+    start,
+    transcript::RunStatus,
+    work::Agent,
+};
+use crate::{
+    cli::{Globals, exit::usage, terminal},
+    workspace::Workspace,
+};
+
+/// More than any model's context window.
+const MAX_TASK_BYTES: u64 = 8 << 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to do. With `-` or nothing, it is read from stdin. With --resume, it is said next
+    task: Option<String>,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub async fn run(globals: &Globals, args: Args) -> Result<ExitCode> {
+    let task = match args.task {
+        None if args.options.resume.is_some() => None,
+        None if io::stdin().is_terminal() => Some(String::new()),
+        Some(task) if task != "-" => Some(task),
+        _ => Some(read_task()?),
+    };
+    if task.as_ref().is_some_and(|task| task.trim().is_empty()) {
+        return Err(usage("there is no task: give it as in `toolward run \"what is 6 * 7\"`, or on stdin"));
+    }
+    let (mut agent, _) = Agent::start(globals, &args.options).await?;
+    let report = finish(&mut agent, globals, task.as_deref()).await;
+    agent.gate.close().await;
+    let report = report?;
+    if report.status != RunStatus::Done {
+        terminal::say(&format!("To go on: toolward run --resume {}", report.session));
+    }
+    Ok(report.exit_code())
+}
+
+/// Runs a task as `run` does, in a new session, with the turns of `script` for a model.
+#[allow(dead_code)]
+pub async fn run_script(
+    globals: &Globals,
+    workspace: &Workspace,
+    gate: &Gate,
+    task: &str,
+    script: &str,
+) -> Result<Report> {
+    let model = Model::Script(Script::parse(script).map_err(anyhow::Error::msg)?);
+    let mut session = start::take_up(globals, workspace, None).await?;
+    session.settings.model = Some("script:built-in".to_owned());
+    finish(&mut Agent::new(globals, gate.clone(), session, model).await?, globals, Some(task)).await
+}
+
+async fn finish(agent: &mut Agent, globals: &Globals, task: Option<&str>) -> Result<Report> {
+    if let Some(task) = task {
+        if let Some((_, call)) = agent.session.conversation.open_calls().next() {
+            let tool = &call.tool;
+            return Err(usage(format!("the session has a call to {tool:.80} open; resume it first with no new words")));
+        }
+        agent.hear(task, agent.session.tasks == 0).await?;
+    }
+    let report = Signals::catch()?.watch(agent).await?;
+    report.show(&mut agent.screen, globals.json)?;
+    Ok(report)
+}
+
+fn read_task() -> Result<String> {
+    let (mut task, mut stdin) = (String::new(), io::stdin().take(MAX_TASK_BYTES + 1));
+    let read = stdin.read_to_string(&mut task);
+    if stdin.limit() == 0 {
+        return Err(usage("the task on stdin is over 8 MiB; put it in a file, and grant its folder with --read"));
+    }
+    read.map_err(|error| usage(format!("cannot read the task from stdin: {error}")))?;
+    Ok(task.trim_start_matches('\u{feff}').trim().to_owned())
+}

@@ -1,0 +1,152 @@
+//! A session that this process has taken up: its transcript, and the state that follows from it.
+
+use std::{
+    fs::{self, DirBuilder, File, TryLockError},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use toolward_policy::UserId;
+use toolward_runtime::{Digest, Store, store::Headline};
+
+use super::{
+    conversation::Conversation,
+    progress::Progress,
+    settings::Settings,
+    transcript::{Entry, Line},
+};
+
+const TITLE_BYTES: usize = 200;
+
+pub struct Session {
+    pub id: String,
+    pub user: UserId,
+    pub settings: Settings,
+    pub conversation: Conversation,
+    pub progress: Progress,
+    /// How many tasks have begun.
+    pub tasks: u64,
+    /// Of all its tasks.
+    pub tokens: u64,
+    title: String,
+    position: i64,
+    store: Store,
+    _claim: Claim,
+}
+
+impl Session {
+    /// Reads what the session holds so far, which for a new one is nothing. `locks` is a private folder.
+    pub async fn take_up(store: &Store, locks: &Path, user: UserId, id: String) -> Result<Self> {
+        let mut session = Self {
+            _claim: Claim::make(locks, &id)?,
+            id,
+            user,
+            settings: Settings::default(),
+            conversation: Conversation::default(),
+            progress: Progress::default(),
+            tasks: 0,
+            tokens: 0,
+            title: String::new(),
+            position: 0,
+            store: store.clone(),
+        };
+        for line in read(store, &session.id).await? {
+            session.apply(line);
+        }
+        Ok(session)
+    }
+
+    /// Stores an entry before anything is done about it.
+    pub async fn record(&mut self, entry: Entry) -> Result<()> {
+        let status = match &entry {
+            Entry::Settings(_) if self.tasks > 0 => Some("unfinished".to_owned()),
+            Entry::Task { .. } => Some("unfinished".to_owned()),
+            Entry::End { status, .. } => Some(status.to_string()),
+            _ => None,
+        };
+        let line = Line { elapsed: self.progress.elapsed, entry };
+        let (position, text) = (self.position, serde_json::to_string(&line)?);
+        self.apply(line);
+        let headline = status.map(|status| Headline {
+            session: self.id.clone(),
+            user: self.user.to_string(),
+            time: jiff::Timestamp::now(),
+            status,
+            task: self.title.clone(),
+        });
+        // The claim holds on one machine. Between machines, whoever writes an entry first goes on.
+        let is_ours = self.store.append_transcript(&self.id, position, text, headline).await?;
+        ensure!(is_ours, "another process has taken up the session {}, so this one stops", self.id);
+        Ok(())
+    }
+
+    fn apply(&mut self, line: Line) {
+        self.position += 1;
+        self.progress.elapsed = line.elapsed;
+        match line.entry {
+            Entry::Settings(settings) => self.settings = settings,
+            Entry::Task { text } => {
+                if self.tasks == 0 {
+                    self.title = text.get(..text.floor_char_boundary(TITLE_BYTES)).unwrap_or_default().to_owned();
+                }
+                self.tasks += 1;
+                self.progress = Progress::default();
+                self.conversation.begin_task();
+                self.conversation.push_user(text);
+            }
+            Entry::Note { text } => self.conversation.push_user(text),
+            Entry::Reply(reply) => {
+                self.tokens = self.tokens.saturating_add(reply.tokens);
+                self.progress.count_reply(&reply);
+                self.conversation.push_reply(reply);
+            }
+            Entry::Result(result) => {
+                if let Some(call) = self.conversation.last_step().and_then(|step| step.reply.calls.get(result.call)) {
+                    self.progress.count_result(call, &result);
+                }
+                self.conversation.push_result(result);
+            }
+            // Whoever resumes a session that was stuck wants another try.
+            Entry::End { .. } => self.progress.stuck_on = None,
+        }
+    }
+
+    /// Names a call of the last reply, the same in every process, so that the gate starts it at most once.
+    pub fn key(&self, call: usize) -> String {
+        format!("{}.{call}", self.conversation.replies())
+    }
+}
+
+pub async fn read(store: &Store, id: &str) -> Result<Vec<Line>> {
+    let lines = store.transcript(id).await?.into_iter().map(|text| serde_json::from_str(&text));
+    lines.collect::<Result<_, _>>().with_context(|| format!("the transcript of {id} is damaged"))
+}
+
+/// A lock that the system lets go of when its process ends, however that comes.
+struct Claim {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Claim {
+    fn make(folder: &Path, id: &str) -> Result<Self> {
+        let path = folder.join(format!("{:.32}", Digest::of(id)));
+        let file = DirBuilder::new().recursive(true).mode(0o700).create(folder).and_then(|()| File::create(&path));
+        let file = file.with_context(|| format!("cannot lock the session in {}", folder.display()))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Self { path, _file: file }),
+            Err(TryLockError::WouldBlock) => {
+                bail!("the session {id} is running in another process; wait for it to end")
+            }
+            Err(TryLockError::Error(error)) => Err(error).context("cannot lock the session"),
+        }
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        // A file that is left behind does no harm.
+        let _ = fs::remove_file(&self.path);
+    }
+}

@@ -1,0 +1,115 @@
+//! The flags of `run` and `chat`, and what a session remembers of them.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+use globset::{Glob, GlobSet};
+use serde::{Deserialize, Serialize};
+use toolward_policy::config::ToolCalls;
+use toolward_runtime::{Catalog, Scope};
+
+use crate::{
+    cli::exit::usage,
+    workspace::{Folders, Narrowing},
+};
+
+#[derive(clap::Args, Default)]
+pub struct Options {
+    /// PROVIDER:NAME, with openai, openai-chat, anthropic, gemini, ollama or script [env: TOOLWARD_MODEL]
+    #[arg(long, short)]
+    pub model: Option<String>,
+    /// The model's server, such as http://localhost:8080/v1
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// How the model makes calls
+    #[arg(long, value_name = "HOW")]
+    pub tool_calls: Option<CallStyle>,
+    /// Add this to the system prompt
+    #[arg(long, value_name = "TEXT")]
+    pub system: Option<String>,
+    /// Add this file's text to the system prompt
+    #[arg(long, value_name = "FILE", conflicts_with = "system")]
+    pub system_file: Option<PathBuf>,
+    /// Go on with a stored session, with its model, folders and limits
+    #[arg(long, value_name = "SESSION")]
+    pub resume: Option<String>,
+    #[command(flatten)]
+    pub folders: Folders,
+    #[command(flatten)]
+    pub narrowing: Narrowing,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CallStyle {
+    /// With the provider's function calling
+    Native,
+    /// As JSON in its text, for a model that has none
+    Prompt,
+}
+
+impl From<CallStyle> for ToolCalls {
+    fn from(style: CallStyle) -> Self {
+        match style {
+            CallStyle::Native => Self::Native,
+            CallStyle::Prompt => Self::Prompt,
+        }
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub model: Option<String>,
+    /// As given on the command line.
+    pub base_url: Option<String>,
+    /// Where requests last went, so that a resume does not send the transcript to a provider's default by accident.
+    pub address: Option<String>,
+    pub tool_calls: Option<CallStyle>,
+    pub system: Option<String>,
+    pub folders: Folders,
+    /// One for each command line that narrowed the session. All of them hold.
+    pub narrowings: Vec<Narrowing>,
+}
+
+impl Settings {
+    /// These settings, with what a new command line says.
+    pub fn with(mut self, options: &Options) -> Result<Self> {
+        if options.model.is_some() && options.model != self.model {
+            (self.model, self.base_url, self.address, self.tool_calls) = (options.model.clone(), None, None, None);
+        }
+        self.base_url = options.base_url.clone().or(self.base_url);
+        self.tool_calls = options.tool_calls.or(self.tool_calls);
+        let from_file = options.system_file.as_ref().map(|file| {
+            std::fs::read_to_string(file).map_err(|error| usage(format!("--system-file {}: {error}", file.display())))
+        });
+        self.system = from_file.transpose()?.or(options.system.clone()).or(self.system);
+        if self.folders.canonical()? != self.folders {
+            return Err(usage("a folder of this session has become a link to another place; start a new session"));
+        }
+        let Folders { read, write } = options.folders.canonical()?;
+        for (given, kept) in [(read, &mut self.folders.read), (write, &mut self.folders.write)] {
+            let new: Vec<_> = given.into_iter().filter(|folder| !kept.contains(folder)).collect();
+            kept.extend(new);
+        }
+        if options.narrowing != Narrowing::default() && self.narrowings.last() != Some(&options.narrowing) {
+            options.narrowing.scope()?;
+            self.narrowings.push(options.narrowing.clone());
+        }
+        Ok(self)
+    }
+
+    pub fn scope(&self, catalog: &Catalog) -> Result<Arc<Scope>> {
+        let scopes = self.narrowings.iter().map(Narrowing::scope).collect::<Result<Vec<_>>>()?;
+        let lists: Vec<_> = scopes.iter().filter_map(|scope| scope.tools.as_ref()).collect();
+        // A tool's name holds nothing that is special in a glob.
+        let allowed = catalog.tools.keys().filter(|name| lists.iter().all(|list| list.is_match(&***name)));
+        let tools = || GlobSet::new(allowed.map(|name| Glob::new(name)).collect::<Result<Vec<_>, _>>()?);
+        let latest_on_ask = self.narrowings.iter().zip(&scopes).rfind(|(narrowing, _)| narrowing.on_ask.is_some());
+        Ok(Arc::new(Scope {
+            autonomy: scopes.iter().filter_map(|scope| scope.autonomy).min(),
+            tools: (!lists.is_empty()).then(tools).transpose()?,
+            deny_asks: latest_on_ask.is_some_and(|(_, scope)| scope.deny_asks),
+        }))
+    }
+}

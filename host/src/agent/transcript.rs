@@ -1,0 +1,91 @@
+//! What a session keeps. Its whole state is rebuilt from these entries, which are only ever added to.
+
+use std::{fmt, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use toolward_runtime::Status;
+
+use super::{model::Reply, settings::Settings};
+
+#[derive(Serialize, Deserialize)]
+pub struct Line {
+    /// The time that the task has taken so far, without waits for a person.
+    pub elapsed: Duration,
+    pub entry: Entry,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Entry {
+    /// Written each time that a process takes the session up.
+    Settings(Settings),
+    /// The person's words, which begin a task and its budgets.
+    Task {
+        text: String,
+    },
+    /// More words for the same task, from the person or the loop.
+    Note {
+        text: String,
+    },
+    Reply(Reply),
+    Result(Observation),
+    End {
+        status: RunStatus,
+        reason: Option<String>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunStatus {
+    Done,
+    Pending,
+    Budget,
+    Failed,
+}
+
+impl fmt::Display for RunStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What became of one call of the last reply.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Observation {
+    /// The call's position in the reply.
+    pub call: usize,
+    pub status: Status,
+    /// What the model is shown.
+    pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub structured: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Fault>,
+    /// The call succeeded and may have changed something, so what failed before may work now.
+    pub changed: bool,
+    /// The tool that was called in its place, and how that ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<(String, Status)>,
+}
+
+/// What a failure says about the tool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    /// The tool failed, through no mistake in the call.
+    Failed,
+    /// The tool failed, and is withdrawn for the task.
+    Withdrawn,
+    /// The model named a tool that does not exist, or that has been withdrawn.
+    NotOffered,
+}
+
+impl Observation {
+    pub fn is_success(&self) -> bool {
+        let last = self.fallback.as_ref().map_or(self.status, |(_, status)| *status);
+        matches!(last, Status::Ok | Status::DryRun)
+    }
+}
