@@ -27,7 +27,8 @@ let granted: [Descriptor, string][] | undefined;
 
 /** Where the granted folders are, such as `/data`. */
 export function roots(): string[] {
-  return (granted ??= getDirectories()).map(([, at]) => at);
+  // The host adds a folder at `/`, with no flags, that only leads to the others.
+  return (granted ??= getDirectories()).filter(([folder]) => folder.getFlags().read).map(([, at]) => at);
 }
 
 /** Runs `action` on the granted folder that holds `path`, and the rest of the path. */

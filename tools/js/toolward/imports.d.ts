@@ -29,6 +29,7 @@ declare module "wasi:filesystem/preopens@0.2.0" {
 
   export interface Descriptor {
     openAt(pathFlags: Flags, path: string, openFlags: Flags, flags: Flags): Descriptor;
+    getFlags(): Flags;
     read(length: bigint, offset: bigint): [Uint8Array, boolean];
     write(buffer: Uint8Array, offset: bigint): bigint;
     readDirectory(): { readDirectoryEntry(): { type: string; name: string } | undefined };

@@ -45,7 +45,7 @@ def reseed() -> None:
         generator.seed()
 
 
-class _StoredModules(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):
+class _StoredModules(importlib.abc.SourceLoader):
     """Imports from compressed source that is kept in the snapshot."""
 
     def __init__(self) -> None:

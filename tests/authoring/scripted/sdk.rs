@@ -1,0 +1,154 @@
+//! What both SDKs must do alike.
+
+use std::{
+    net::TcpListener,
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use axum::{
+    Json, Router,
+    http::{HeaderMap, Method, Uri},
+    response::Redirect,
+    routing::any,
+};
+use serde_json::{Value, json};
+
+use super::{assert_mentions, with_probe};
+
+macro_rules! in_both {
+    ($($behaviour:ident),+ $(,)?) => {
+        mod python {
+            $(#[test]
+            #[ignore = "needs Python with pip"]
+            fn $behaviour() { super::$behaviour(&super::super::PYTHON) })+
+        }
+        mod typescript {
+            $(#[test]
+            #[ignore = "needs Node.js with npm"]
+            fn $behaviour() { super::$behaviour(&super::super::TYPESCRIPT) })+
+        }
+    };
+}
+
+in_both![
+    an_exception_becomes_a_failure_with_its_message,
+    an_endless_loop_meets_a_limit,
+    randomness_time_and_variables_are_fresh_in_every_call,
+    only_granted_files_are_in_reach,
+    state_lasts_and_other_tools_can_be_called,
+    requests_go_through_the_gateway,
+    bytes_are_returned_as_a_blob,
+];
+
+fn an_exception_becomes_a_failure_with_its_message(wasm: &[u8]) {
+    let workspace = with_probe(wasm, "");
+    for (how, status, kind) in [
+        ("uncaught", "failed", "failed"),
+        ("invalid", "invalid", "invalid_input"),
+        ("retryable", "failed", "retryable"),
+        ("fatal", "failed", "fatal"),
+    ] {
+        let result = workspace.call("fail", json!({"how": how}));
+        assert_eq!([&result["status"], &result["failure"]], [status, kind], "{result}");
+        assert_mentions(&result, &format!("on purpose: {how}"));
+    }
+    assert_mentions(&workspace.call("fail", json!({"how": "uncaught"})), "Error: on purpose");
+}
+
+fn an_endless_loop_meets_a_limit(wasm: &[u8]) {
+    let result = with_probe(wasm, "limits.fuel = 500_000_000").call("spin", json!({}));
+    assert_eq!([&result["status"], &result["limit"]], ["limit", "fuel"], "{result}");
+}
+
+fn randomness_time_and_variables_are_fresh_in_every_call(wasm: &[u8]) {
+    let workspace = with_probe(wasm, "");
+    let draw = |greeting: &str| {
+        workspace.set_config(&format!("[components.probe]\nenv = {{ GREETING = \"{greeting}\" }}"));
+        let before = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();
+        let fresh = workspace.call("fresh", json!({}))["structured"].take();
+        assert!(fresh["now"].as_f64().unwrap() >= before as f64, "{fresh}");
+        assert_eq!(fresh["env"], greeting);
+        fresh["random"].as_array().unwrap().clone()
+    };
+    let (first, second) = (draw("hello"), draw("héj"));
+    assert!(first.len() >= 3);
+    for (one, other) in first.iter().zip(&second) {
+        assert_ne!(one, other, "{first:?} and {second:?}");
+    }
+}
+
+fn only_granted_files_are_in_reach(wasm: &[u8]) {
+    let grants = "[components.probe]\nfiles = [{ path = \"in\" }, { path = \"out\", at = \"/my/out\", write = true }]";
+    let workspace = with_probe(wasm, grants);
+    workspace.write("in/a b.txt", format!("\u{feff}{}", "é".repeat(700_000)));
+    workspace.write("out/old.txt", "");
+    let secret = workspace.write("secret.txt", "not granted");
+    let shout = |source: &str, target: &str| workspace.call("shout", json!({"source": source, "target": target}));
+    assert_eq!(shout("/in/a b.txt", "/my/out/new.txt")["structured"], json!(["new.txt", "old.txt"]));
+    assert!(workspace.read_text("out/new.txt") == "É".repeat(700_000));
+    for (source, target) in [
+        (secret.to_str().unwrap(), "/my/out/leak.txt"),
+        ("/in/../secret.txt", "/my/out/leak.txt"),
+        ("/in/a b.txt", "/in/leak.txt"),
+    ] {
+        assert_eq!(shout(source, target)["status"], "failed");
+    }
+    assert!(!workspace.dir.join("out/leak.txt").exists() && !workspace.dir.join("in/leak.txt").exists());
+}
+
+fn state_lasts_and_other_tools_can_be_called(wasm: &[u8]) {
+    let workspace = with_probe(wasm, "");
+    let refused = workspace.call("tally", json!({}));
+    assert_eq!(refused["status"], "failed");
+    assert_mentions(&refused, "state");
+    workspace.set_config("autonomy = \"autonomous\"\n[components.probe]\nstate = \"shared\"\ntools = [\"tally\"]");
+    assert_eq!(workspace.call("tally", json!({}))["structured"], json!({"count": 1, "keys": ["count"]}));
+    assert_mentions(&workspace.call("relay", json!({"name": "tally"})), "\"count\":2");
+    assert_eq!(workspace.call("relay", json!({"name": "spin"}))["text"], "denied");
+}
+
+/// Starts a server that describes each request, and returns its address.
+fn mirror() -> String {
+    async fn describe(method: Method, uri: Uri, headers: HeaderMap, body: String) -> Json<Value> {
+        let header = |name: &str| headers.get(name).map(|value| value.to_str().unwrap());
+        let has_key = header("x-key") == Some("from the host");
+        Json(json!([method.as_str(), uri.to_string(), header("x-probe"), has_key, body]))
+    }
+    let router = Router::new()
+        .route("/api/moved", any(async || Redirect::to("/api/here")))
+        .route("/api/kept", any(async || Redirect::temporary("here")))
+        .route("/api/away", any(async || Redirect::to("/private")))
+        .fallback(describe);
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    let serve = async move { axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).await };
+    std::thread::spawn(|| tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(serve));
+    address
+}
+
+fn requests_go_through_the_gateway(wasm: &[u8]) {
+    let server = mirror();
+    let grant = format!("url = \"{server}/api/*\"\nmethods = [\"GET\", \"POST\"]\nheaders = {{ X-Key = \"from the host\" }}");
+    let workspace = with_probe(wasm, &format!("[[components.probe.http]]\n{grant}"));
+    let send = |path: &str, body: Option<&str>| workspace.call("send", json!({"url": format!("{server}{path}"), "body": body}));
+    let seen = |path, body| {
+        let result = send(path, body);
+        assert_eq!(result["structured"]["status"], 200, "{result}");
+        result["structured"]["body"].clone()
+    };
+    assert_eq!(seen("/api/é?q=a b", None), json!(["GET", "/api/%C3%A9?q=a%20b", "yes", true, ""]));
+    let long = "é".repeat(100_000);
+    assert!(seen("/api/x", Some(&long)) == json!(["POST", "/api/x", "yes", true, long]));
+    assert_eq!(seen("/api/moved", Some("sent")), json!(["GET", "/api/here", "yes", true, ""]));
+    assert_eq!(seen("/api/kept", Some("sent")), json!(["POST", "/api/here", "yes", true, "sent"]));
+    for path in ["/private", "/api/away"] {
+        let refused = send(path, None);
+        assert_eq!(refused["status"], "failed", "{refused}");
+        assert_mentions(&refused, &format!("may not GET {server}/private"));
+    }
+}
+
+fn bytes_are_returned_as_a_blob(wasm: &[u8]) {
+    assert_eq!(with_probe(wasm, "").call("picture", json!({}))["text"], "[image/png, 5 bytes]");
+}
