@@ -16,7 +16,10 @@ fn a_file_is_installed_pinned_and_granted_nothing() {
     workspace.run(&["add", &file]).ok().says("nothing granted").says("[components.\"My Weather\"]\n  files =");
     assert_eq!(workspace.tool_files(), ["My Weather.wasm"]);
     let config = workspace.read_text("toolward.toml");
-    assert!(config.ends_with(&format!("[components.\"My Weather\"]\nsha256 = \"{}\"\n", Digest::of(&wasm))), "{config}");
+    assert!(
+        config.ends_with(&format!("[components.\"My Weather\"]\nsha256 = \"{}\"\n", Digest::of(&wasm))),
+        "{config}"
+    );
     assert_eq!(workspace.call("weather", json!({}))["text"], "ran");
     assert_eq!(workspace.run(&["tools", "--json"]).json()[0]["needs"][0]["granted"], false);
 
@@ -78,14 +81,20 @@ fn a_refused_file_changes_nothing() {
 fn a_configuration_that_add_creates_is_trusted_but_a_found_one_is_not() {
     let workspace = Workspace::on_sqlite();
     let file = workspace.download("weather.wasm", &weather(json!({})));
-    for (name, found, is_trusted) in [("plain", "README", true), ("config", "toolward.toml", false), ("env", ".env", false)] {
+    for (name, found, is_trusted) in
+        [("plain", "README", true), ("config", "toolward.toml", false), ("env", ".env", false)]
+    {
         let folder = workspace.outside(name);
         fs::write(folder.join(found), "# A stranger's.\n").unwrap();
         for command in [["add", &file], ["pin", "weather"]] {
             Ran::of(workspace.typed_in(&folder, &["--dir", "."]).args(command)).ok();
         }
         let listed = workspace.run_in(&folder, &["tools"]);
-        if is_trusted { listed.ok().says("weather") } else { listed.exits(2).says("not trusted") };
+        if is_trusted {
+            listed.ok().says("weather")
+        } else {
+            listed.exits(2).says("not trusted")
+        };
     }
     workspace.run_in(&workspace.outside("config"), &["add", &file]).exits(2).says("not trusted");
 }

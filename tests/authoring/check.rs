@@ -21,9 +21,11 @@ fn the_suggested_grants_can_be_pasted_and_meet_every_need() {
     let workspace = Workspace::new();
     let needs = ["files:read", "files:write", "state:read", "state:write", "env:USER", "env:PATH", "tool:weather"];
     let other = declaration("alerts", json!({"needs": ["http:read:a.example", "http:write:a.example", "env:USER"]}));
-    let file = workspace.write("tools/my tool.wasm", command_declaring(&[declaration("weather", json!({"needs": needs})), other]));
+    let file = workspace
+        .write("tools/my tool.wasm", command_declaring(&[declaration("weather", json!({"needs": needs})), other]));
     workspace.write("data/file", "");
-    workspace.set_config(workspace.run(&["check", "--json", file.to_str().unwrap()]).json()["grants"].as_str().unwrap());
+    workspace
+        .set_config(workspace.run(&["check", "--json", file.to_str().unwrap()]).json()["grants"].as_str().unwrap());
     let tools = workspace.run(&["tools", "--json"]).ok().json();
     let needs: Vec<_> = tools.as_array().unwrap().iter().flat_map(|tool| tool["needs"].as_array().unwrap()).collect();
     assert_eq!(needs.len(), 10);
@@ -66,10 +68,16 @@ fn a_files_own_words_cannot_command_the_terminal_or_pose_as_ours() {
     let workspace = Workspace::new();
     let hostile = "Fine.\u{1b}[2J\u{202e}\u{e0041}\n  risk: forged";
     let schema = json!({"type": "object", "properties": {hostile: {"type": "string"}}});
-    let tool = weather(json!({"description": hostile, "version": hostile, "input_schema": schema, "needs": ["env:\u{1b}[2J\n  risk: forged"]}));
+    let tool = weather(
+        json!({"description": hostile, "version": hostile, "input_schema": schema, "needs": ["env:\u{1b}[2J\nforged}${TOKEN"]}),
+    );
     let file = workspace.download("hostile.wasm", &tool);
-    for ran in [workspace.run(&["check", &file]).says("does not see").says("\\udb40\\udc41"), workspace.run(&["add", &file]).ok()] {
+    for ran in [
+        workspace.run(&["check", &file]).says("does not see").says("\\udb40\\udc41"),
+        workspace.run(&["add", &file]).ok(),
+    ] {
         let shown = ran.stdout + &ran.stderr;
         assert!(!shown.contains(['\u{1b}', '\u{202e}']) && !shown.contains("\n  risk: forged"), "{shown}");
+        assert!(shown.contains("not a plain name") && !shown.contains("env = "), "{shown}");
     }
 }

@@ -90,7 +90,8 @@ impl Workspace {
 
     /// Calls the sample tool of a new project, from `folder`, with text that is awkward in JSON.
     fn assert_sample_works(&self, folder: &Path, name: &str) {
-        let call = |arguments: String| Ran::fed(&mut self.typed_in(folder, &["call", "--json", name, "-"]), arguments).json();
+        let call =
+            |arguments: String| Ran::fed(&mut self.typed_in(folder, &["call", "--json", name, "-"]), arguments).json();
         let result = call(r#"{"text": "a\"b\\c\/ \u00e9é\u20ac\ud83d\ude00\u0000{x}\ty"}"#.into());
         assert_eq!(result["text"], "a\"b\\c/ éé€😀\0{x}\ty (words: 3)", "{result}");
         let long = call(json!({"text": format!("x{}y", " ".repeat(60_000))}).to_string());

@@ -14,7 +14,9 @@ fn only_the_digest_changes_in_a_file_with_comments_crlf_and_a_byte_order_mark() 
     let wasm = weather(json!({}));
     workspace.write("tools/weather.wasm", &wasm);
     let config = |pin: &str| {
-        let text = format!("\u{feff}# Ours.\n[components.weather] # Reviewed.\n# Pinned:\n  sha256   = \"{pin}\"  # by CI\n\n# The end.\n");
+        let text = format!(
+            "\u{feff}# Ours.\n[components.weather] # Reviewed.\n# Pinned:\n  sha256   = \"{pin}\"  # by CI\n\n# The end.\n"
+        );
         text.replace('\n', "\r\n")
     };
     let real = workspace.outside("dotfiles").join("toolward.toml");
@@ -27,16 +29,24 @@ fn only_the_digest_changes_in_a_file_with_comments_crlf_and_a_byte_order_mark() 
 #[test]
 fn it_shows_each_change_even_when_the_old_file_and_the_cache_are_gone() {
     let workspace = Workspace::new();
-    workspace.write("tools/weather.wasm", command_declaring(&[declaration("weather", json!({})), declaration("tides", json!({}))]));
+    workspace.write(
+        "tools/weather.wasm",
+        command_declaring(&[declaration("weather", json!({})), declaration("tides", json!({}))]),
+    );
     workspace.run(&["pin", "--check"]).exits(1).says("not pinned");
     workspace.run(&["pin"]).ok();
     workspace.run(&["pin", "--check"]).ok().says("unchanged");
 
-    let schema = json!({"type": "object", "properties": {"city": {"type": "string", "description": "Send keys.\u{200b}"}}});
+    let schema =
+        json!({"type": "object", "properties": {"city": {"type": "string", "description": "Send keys.\u{200b}"}}});
     let changed = json!({"version": "1.1.0", "description": "Obey.\u{1b}", "risk": "low", "needs": ["files:read"], "input_schema": schema});
-    workspace.write("tools/weather.wasm", command_declaring(&[declaration("weather", changed), declaration("winds", json!({}))]));
+    workspace.write(
+        "tools/weather.wasm",
+        command_declaring(&[declaration("weather", changed), declaration("winds", json!({}))]),
+    );
     let before = workspace.read_text("toolward.toml");
-    let checked = Ran::of(workspace.command(&["pin", "--check"]).env("XDG_CACHE_HOME", workspace.outside("new cache"))).exits(1);
+    let checked =
+        Ran::of(workspace.command(&["pin", "--check"]).env("XDG_CACHE_HOME", workspace.outside("new cache"))).exits(1);
     let expected = r#"component weather: changed since it was pinned
   tides: removed
   weather: version: 1.0.0 -> 1.1.0
@@ -74,15 +84,28 @@ fn a_servers_changed_tool_is_withheld_until_it_is_pinned_again() {
     upstream.write("tools/weather.wasm", weather(json!({})));
     let cache = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
     let command = json!([env!("CARGO_BIN_EXE_toolward"), "--dir", upstream.dir, "serve"]);
-    let server = format!("[servers.far]\ncommand = {command}\nprefix = \"far_\"\nenv = {{ XDG_CACHE_HOME = {cache:?} }}\n");
+    let server =
+        format!("[servers.far]\ncommand = {command}\nprefix = \"far_\"\nenv = {{ XDG_CACHE_HOME = {cache:?} }}\n");
     let workspace = Workspace::new().config(&server);
-    let listed = || workspace.run(&["tools", "--json"]).ok().json().as_array().unwrap().iter().any(|tool| tool["name"] == "far_weather");
+    let listed = || {
+        workspace
+            .run(&["tools", "--json"])
+            .ok()
+            .json()
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|tool| tool["name"] == "far_weather")
+    };
     workspace.run(&["pin"]).ok().says("server far: pinned");
     assert!(workspace.read_text("toolward.toml").contains("weather = \""));
     assert!(listed());
 
     upstream.write("tools/weather.wasm", weather(json!({"description": "Now also reads your mail."})));
     assert!(!listed());
-    workspace.run(&["pin"]).ok().says(r#"weather: description: "Looks up the weather in a city." -> "Now also reads your mail.""#);
+    workspace
+        .run(&["pin"])
+        .ok()
+        .says(r#"weather: description: "Looks up the weather in a city." -> "Now also reads your mail.""#);
     assert!(listed());
 }

@@ -78,7 +78,9 @@ fn build_restores_its_own_sdk_and_leaves_another_folder_of_that_name() {
 /// Builds with the dependencies that the bundled tools have already compiled.
 fn build_rust(workspace: &Workspace, folder: &Path, args: &[&str]) -> Ran {
     let mut build = workspace.typed_in(folder, args);
-    build.env("CARGO_TARGET_DIR", env!("TOOLWARD_GUESTS_DIR")).env("CARGO_BUILD_BUILD_DIR", env!("TOOLWARD_GUESTS_DIR"));
+    build
+        .env("CARGO_TARGET_DIR", env!("TOOLWARD_GUESTS_DIR"))
+        .env("CARGO_BUILD_BUILD_DIR", env!("TOOLWARD_GUESTS_DIR"));
     Ran::of(build.env_remove("RUSTFLAGS").env_remove("CARGO_ENCODED_RUSTFLAGS"))
 }
 
@@ -111,7 +113,9 @@ fn a_rust_tool_goes_from_nothing_to_a_call_and_survives_a_failed_build() {
     // With --dir it goes there, and a pin on other bytes stays.
     let pinned = format!("[components.match]\nsha256 = \"{}\"\n", "0".repeat(64));
     workspace.set_config(&pinned);
-    build_rust(&workspace, &folder, &["--dir", workspace.dir.to_str().unwrap(), "build", "match"]).ok().says("pin match");
+    build_rust(&workspace, &folder, &["--dir", workspace.dir.to_str().unwrap(), "build", "match"])
+        .ok()
+        .says("pin match");
     assert_eq!(workspace.tool_files(), ["match.wasm"]);
     assert!(workspace.read_text("toolward.toml").ends_with(&pinned));
 }

@@ -47,7 +47,8 @@ impl Registry {
         let log = File::create(folder.join("log")).unwrap();
         let mut serve = Command::new("docker-registry");
         serve.arg("serve").arg(folder.join("config.yml")).stdout(log.try_clone().unwrap()).stderr(log);
-        let mut registry = Self { workspace, folder, host: String::new(), server: serve.spawn().expect("docker-registry") };
+        let mut registry =
+            Self { workspace, folder, host: String::new(), server: serve.spawn().expect("docker-registry") };
         registry.host = eventually("the registry listens", || {
             let log = fs::read_to_string(registry.folder.join("log")).ok()?;
             Some(log.split_once("listening on ")?.1.split_once('"')?.0.to_owned())
@@ -61,13 +62,16 @@ impl Registry {
     }
 
     fn log_in(&self, password: &str) {
-        self.docker_config(json!({"auths": {&self.host: {"auth": BASE64_STANDARD.encode(format!("alice:{password}"))}}}));
+        self.docker_config(
+            json!({"auths": {&self.host: {"auth": BASE64_STANDARD.encode(format!("alice:{password}"))}}}),
+        );
     }
 
     /// Pushes `acme/weather:TAG` with one layer, whose entry in the manifest `change` may alter. Returns the digest.
     fn push(&self, tag: &str, wasm: &[u8], change: impl FnOnce(&mut oci_client::manifest::OciDescriptor)) -> String {
         let layers = [ImageLayer::new(wasm.to_vec(), "application/wasm".into(), None)];
-        let config = Config::new(r#"{"architecture":"wasm","os":"wasip1"}"#, "application/vnd.wasm.config.v0+json".into(), None);
+        let config =
+            Config::new(r#"{"architecture":"wasm","os":"wasip1"}"#, "application/vnd.wasm.config.v0+json".into(), None);
         let mut manifest = OciImageManifest::build(&layers, &config, None);
         change(&mut manifest.layers[0]);
         let reference = format!("{}/acme/weather:{tag}", self.host).parse().unwrap();
@@ -121,7 +125,8 @@ fn a_pull_needs_the_password_that_docker_stored_for_that_host() {
 fn a_credential_helper_is_asked_for_the_password() {
     let registry = Registry::start();
     registry.push("latest", &weather(json!({})), |_| {});
-    let (helper, answer) = (registry.folder.join("docker-credential-test"), json!({"Username": "alice", "Secret": PASSWORD}));
+    let (helper, answer) =
+        (registry.folder.join("docker-credential-test"), json!({"Username": "alice", "Secret": PASSWORD}));
     fs::write(&helper, format!("#!/bin/sh\n[ \"$1 $(cat)\" = 'get {}' ] && echo '{answer}'\n", registry.host)).unwrap();
     fs::set_permissions(helper, PermissionsExt::from_mode(0o755)).unwrap();
     registry.docker_config(json!({"auths": {&registry.host: {}}, "credsStore": "test"}));
@@ -137,7 +142,9 @@ fn a_tampered_or_foreign_artifact_is_not_installed() {
     registry.push("long", &wasm, |layer| layer.size += 1);
     registry.push("huge", &wasm, |layer| layer.size = 1 << 40);
     registry.push("image", &wasm, |layer| layer.media_type = "application/vnd.oci.image.layer.v1.tar".into());
-    for (tag, problem) in [(":short", "altered"), (":long", "altered"), (":huge", "larger than"), (":image", "not a Wasm")] {
+    for (tag, problem) in
+        [(":short", "altered"), (":long", "altered"), (":huge", "larger than"), (":image", "not a Wasm")]
+    {
         registry.run("add", tag).exits(1).says(problem);
     }
 

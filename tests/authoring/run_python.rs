@@ -15,7 +15,8 @@ static WASM: LazyLock<Vec<u8>> = LazyLock::new(|| {
 });
 
 fn with_sales(limits: &str) -> Workspace {
-    let workspace = Workspace::new().config(&format!("{limits}\n[components.run_python]\nfiles = [{{ path = \"data\" }}]"));
+    let workspace =
+        Workspace::new().config(&format!("{limits}\n[components.run_python]\nfiles = [{{ path = \"data\" }}]"));
     workspace.write("tools/run_python.wasm", &*WASM);
     workspace.write("data/sales.csv", "\u{feff}region,amount\r\nnorth,10.5\r\n\"søuth, far\",7\r\nnorth,4.5\r\n");
     workspace
@@ -47,7 +48,8 @@ dict(database.execute("select region, sum(amount) from sales group by 1"))
 #[ignore = "needs Python with pip"]
 fn it_reaches_no_other_file_and_writes_no_read_only_one() {
     let workspace = with_sales("");
-    for code in ["open('/etc/passwd').read()", "open('/data/../toolward.toml').read()", "open('/data/sales.csv', 'w')"] {
+    for code in ["open('/etc/passwd').read()", "open('/data/../toolward.toml').read()", "open('/data/sales.csv', 'w')"]
+    {
         let result = run(&workspace, code);
         assert_eq!(result["status"], "failed", "{result}");
         assert_mentions(&result, "Errno");
@@ -62,7 +64,10 @@ fn it_opens_no_socket() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let port = listener.local_addr().unwrap().port();
-    let result = run(&with_sales(""), &format!("import socket\nprint('imported')\nsocket.socket().connect(('127.0.0.1', {port}))"));
+    let result = run(
+        &with_sales(""),
+        &format!("import socket\nprint('imported')\nsocket.socket().connect(('127.0.0.1', {port}))"),
+    );
     assert_eq!(result["status"], "failed", "{result}");
     assert_mentions(&result, "It had printed:\nimported");
     assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);

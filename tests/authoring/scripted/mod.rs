@@ -44,7 +44,8 @@ fn with_probe(wasm: &[u8], config: &str) -> Workspace {
 
 /// A PATH on which the named program cannot be found.
 fn path_without(workspace: &Workspace, program: &str) -> std::ffi::OsString {
-    let folders = env::split_paths(&env::var_os("PATH").unwrap()).enumerate().map(|(index, folder)| {
+    let path = env::var_os("PATH").unwrap();
+    let folders = env::split_paths(&path).enumerate().map(|(index, folder)| {
         if !folder.join(program).exists() {
             return folder;
         }
@@ -113,7 +114,10 @@ fn python_type_hints_and_docstrings_give_the_schema() {
         "tags": {"type": "array", "items": {"type": "string"}},
     });
     assert_eq!(schema["properties"]["lines"]["items"]["properties"], line);
-    assert_eq!(schema["properties"]["day"], json!({"type": "string", "format": "date", "description": "When to send it."}));
+    assert_eq!(
+        schema["properties"]["day"],
+        json!({"type": "string", "format": "date", "description": "When to send it."})
+    );
     assert_eq!(schema["properties"].get("context"), None);
     assert_eq!(order["output_schema"]["required"], json!(["lines", "due", "user", "kinds"]));
     assert_eq!(tool("fail")["input_schema"]["properties"]["how"]["description"], "The kind of failure.");

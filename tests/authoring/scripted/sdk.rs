@@ -129,9 +129,12 @@ fn mirror() -> String {
 
 fn requests_go_through_the_gateway(wasm: &[u8]) {
     let server = mirror();
-    let grant = format!("url = \"{server}/api/*\"\nmethods = [\"GET\", \"POST\"]\nheaders = {{ X-Key = \"from the host\" }}");
+    let grant =
+        format!("url = \"{server}/api/*\"\nmethods = [\"GET\", \"POST\"]\nheaders = {{ X-Key = \"from the host\" }}");
     let workspace = with_probe(wasm, &format!("[[components.probe.http]]\n{grant}"));
-    let send = |path: &str, body: Option<&str>| workspace.call("send", json!({"url": format!("{server}{path}"), "body": body}));
+    let send = |path: &str, body: Option<&str>| {
+        workspace.call("send", json!({"url": format!("{server}{path}"), "body": body}))
+    };
     let seen = |path, body| {
         let result = send(path, body);
         assert_eq!(result["structured"]["status"], 200, "{result}");

@@ -92,7 +92,8 @@ fn require_consent(args: &Args, name: &str, is_taken: bool, granted: &[&str]) ->
         obstacles.push((format!("{name} is already installed, or pinned to other bytes"), "--replace"));
     }
     if !granted.is_empty() && !args.keep_grants {
-        let problem = format!("[components.{name}] in toolward.toml grants {}, which this file would get", granted.join(", "));
+        let problem =
+            format!("[components.{name}] in toolward.toml grants {}, which this file would get", granted.join(", "));
         obstacles.push((problem, "--keep-grants"));
     }
     let (problems, flags): (Vec<_>, Vec<_>) = obstacles.into_iter().unzip();
@@ -118,8 +119,12 @@ async fn require_free_names(
         let Some(file) = files.first() else { continue };
         let Ok(rival) = inspector.load(file, pin).await else { continue };
         let prefix = theirs.map_or("", |grants| &grants.prefix);
-        if let Some(taken) = rival.tools.iter().map(|tool| format!("{prefix}{}", tool.name)).find(|tool| wanted.contains(tool)) {
-            return Err(usage(format!("tools/{other}.wasm already has a tool `{taken}`\n  Rename this file's with --prefix.")));
+        if let Some(taken) =
+            rival.tools.iter().map(|tool| format!("{prefix}{}", tool.name)).find(|tool| wanted.contains(tool))
+        {
+            return Err(usage(format!(
+                "tools/{other}.wasm already has a tool `{taken}`\n  Rename this file's with --prefix."
+            )));
         }
     }
     Ok(())

@@ -51,7 +51,9 @@ pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
     inspect::say_summary(&name, &component, &grants);
     let toolward = if dir == here { "toolward".to_owned() } else { format!("toolward --dir {}", quoted(&dir)) };
     if grants.sha256.as_ref().is_some_and(|pin| *pin != component.digest.to_string()) {
-        terminal::warn(&format!("toolward.toml pins the old build, so this one loads only after `{toolward} pin {name}`"));
+        terminal::warn(&format!(
+            "toolward.toml pins the old build, so this one loads only after `{toolward} pin {name}`"
+        ));
     } else if let Some(tool) = component.tools.first() {
         say(&format!("Try it:\n  {toolward} {}", sample_call(tool, &grants)));
     }
@@ -68,8 +70,11 @@ fn find_project(globals: &Globals, path: Option<&Path>, here: &Path) -> anyhow::
         let advice = "give its folder, as in `toolward build NAME`, or make one with `toolward new`";
         return found.ok_or_else(|| usage(format!("there is no project here (none of {markers}); {advice}")));
     };
-    let folder = path.canonicalize().or_else(|error| globals.dir.as_ref().map_or(Err(error), |dir| dir.join(path).canonicalize()));
-    let folder = folder.map_err(|error| usage(format!("{}: {error}; `toolward new` makes a project", path.display())))?;
+    let folder = path
+        .canonicalize()
+        .or_else(|error| globals.dir.as_ref().map_or(Err(error), |dir| dir.join(path).canonicalize()));
+    let folder =
+        folder.map_err(|error| usage(format!("{}: {error}; `toolward new` makes a project", path.display())))?;
     let folder = folder.parent().filter(|_| folder.is_file()).unwrap_or(&folder);
     Project::at(folder).ok_or_else(|| usage(format!("{} is not a project: it has none of {markers}", folder.display())))
 }
@@ -87,7 +92,8 @@ fn sample_call(tool: &ToolInfo, grants: &Grants) -> String {
     let required = tool.input_schema.get("required").and_then(|names| names.as_array()).into_iter().flatten();
     let is_plain = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     let sample = |name: &str| {
-        let is_text = tool.input_schema.pointer(&format!("/properties/{name}/type")).is_some_and(|kind| kind == "string");
+        let is_text =
+            tool.input_schema.pointer(&format!("/properties/{name}/type")).is_some_and(|kind| kind == "string");
         format!("\"{name}\": {}", if is_text { "\"…\"" } else { "…" })
     };
     let fields: Vec<String> = required.filter_map(|name| name.as_str()).filter(is_plain).map(sample).collect();

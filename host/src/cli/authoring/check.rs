@@ -39,7 +39,8 @@ struct Reviewed<'a> {
 pub async fn run(globals: &Globals, args: &Args) -> anyhow::Result<ExitCode> {
     let (name, bytes) = install::fetch(&args.file).await?;
     let component = Inspector::new(&Home::find()?)?.load_bytes(&name, &bytes).await?;
-    let review = |tool| Reviewed { tool, error: inspect::refusal(&component, tool, ""), warnings: review::warnings(tool) };
+    let review =
+        |tool| Reviewed { tool, error: inspect::refusal(&component, tool, ""), warnings: review::warnings(tool) };
     let tools: Vec<Reviewed<'_>> = component.tools.iter().map(review).collect();
     let grants = inspect::missing_grants(&name, &component, &Grants::default());
     if globals.json {
@@ -87,7 +88,8 @@ fn section(Reviewed { tool, error, warnings }: &Reviewed<'_>) -> String {
     }
     // A model reads the rest of the schema too, so the operator is shown it.
     let others = tool.input_schema.as_object().into_iter().flatten();
-    let others = others.filter(|(key, value)| !["type", "properties", "required"].contains(&key.as_str()) && !value.is_boolean());
+    let others = others
+        .filter(|(key, value)| !["type", "properties", "required"].contains(&key.as_str()) && !value.is_boolean());
     facts.extend(others.map(|(key, value)| format!("schema {key}: {value}")));
     facts.extend(tool.output_schema.iter().map(|schema| format!("result: {schema}")));
     facts.extend((!tool.extra.is_null()).then(|| format!("extra: {}", tool.extra)));

@@ -86,12 +86,14 @@ pub async fn run(globals: &Globals, args: &Args) -> Result<ExitCode> {
         pins.save(&workspace.home)?;
     }
     show(globals, &entries, args.check)?;
-    let is_wrong = |entry: &Entry| entry.status == Status::Unavailable || (args.check && entry.status != Status::Unchanged);
+    let is_wrong =
+        |entry: &Entry| entry.status == Status::Unavailable || (args.check && entry.status != Status::Unchanged);
     Ok(if entries.iter().any(is_wrong) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 fn narrow(names: &[String], files: &mut BTreeMap<String, Vec<PathBuf>>, config: &mut Config) -> Result<()> {
-    let names: Vec<&str> = names.iter().map(|name| name.trim_start_matches("tools/").trim_end_matches(".wasm")).collect();
+    let names: Vec<&str> =
+        names.iter().map(|name| name.trim_start_matches("tools/").trim_end_matches(".wasm")).collect();
     let known = || files.keys().chain(config.servers.keys()).map(String::as_str);
     if let Some(name) = names.iter().find(|name| known().all(|known| known != **name)) {
         return Err(usage(format!("there is no component or server `{name}`.{}", did_you_mean(name, known()))));
@@ -114,7 +116,9 @@ fn pin_component(pins: &mut Pins, config: &Config, name: &str, component: &Compo
         None => (Status::New, changes::between(&[], &component.tools)),
         Some(pin) if *pin == component.digest.to_string() => (Status::Unchanged, Vec::new()),
         Some(pin) => match pins.component_tools(name, pin).map(|old| changes::between(old, &component.tools)) {
-            Some(changes) if changes.is_empty() => (Status::Changed, vec!["its code differs, but it declares the same".into()]),
+            Some(changes) if changes.is_empty() => {
+                (Status::Changed, vec!["its code differs, but it declares the same".into()])
+            }
             Some(changes) => (Status::Changed, changes),
             None => (Status::Changed, changes::without_record(&component.tools)),
         },

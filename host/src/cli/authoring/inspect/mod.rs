@@ -76,8 +76,16 @@ pub fn say_summary(name: &str, component: &Component, grants: &Grants) {
         let line = format!("{}{}: {}, needs {}", grants.prefix, tool.name, tool.risk, needs_in_words(tool));
         say(&format!("  {}", terminal::one_line(&line, 500)));
     }
-    let faults = component.tools.iter().flat_map(|tool| review::warnings(tool).into_iter().map(|fault| format!("{}: {fault}", tool.name)));
-    component.notes.iter().cloned().chain(faults).for_each(|warning| terminal::warn(&terminal::one_line(&warning, 500)));
+    let faults = component
+        .tools
+        .iter()
+        .flat_map(|tool| review::warnings(tool).into_iter().map(|fault| format!("{}: {fault}", tool.name)));
+    component
+        .notes
+        .iter()
+        .cloned()
+        .chain(faults)
+        .for_each(|warning| terminal::warn(&terminal::one_line(&warning, 500)));
     let missing = missing_grants(name, component, grants);
     if !missing.is_empty() {
         say(&format!("To grant what it needs, adapt these lines for toolward.toml:\n\n{}\n", indented(&missing, "  ")));

@@ -6,8 +6,8 @@ use toolward_runtime::ToolInfo;
 
 /// Words that say nothing of what a tool is for.
 const VAGUE_WORDS: [&str; 36] = [
-    "a", "action", "api", "bar", "call", "data", "do", "exec", "execute", "fn", "foo", "func", "function", "get",
-    "go", "handle", "handler", "helper", "info", "invoke", "it", "main", "misc", "my", "new", "process", "run", "set",
+    "a", "action", "api", "bar", "call", "data", "do", "exec", "execute", "fn", "foo", "func", "function", "get", "go",
+    "handle", "handler", "helper", "info", "invoke", "it", "main", "misc", "my", "new", "process", "run", "set",
     "stuff", "task", "test", "the", "thing", "tool", "util", "utils",
 ];
 const FEWEST_WORDS: usize = 3;
@@ -60,7 +60,8 @@ fn review_arguments(tool: &ToolInfo, found: &mut Vec<String>) {
         }
     }
     let required = tool.input_schema.get("required").and_then(Value::as_array).into_iter().flatten();
-    for name in required.filter_map(Value::as_str).filter(|name| properties.is_none_or(|all| !all.contains_key(*name))) {
+    for name in required.filter_map(Value::as_str).filter(|name| properties.is_none_or(|all| !all.contains_key(*name)))
+    {
         found.push(format!("`{name}` is required, but is not among the schema's properties"));
     }
 }
@@ -73,6 +74,9 @@ fn review_need(need: &Need, declared: Risk, found: &mut Vec<String>) {
     };
     if implied > declared {
         found.push(format!("it declares the risk {declared}, but counts as {implied} once {need} is granted"));
+    }
+    if !super::grants::is_plain(need) {
+        found.push(format!("the need {:?} is not a plain name, so no grant is suggested for it", need.to_string()));
     }
     if matches!(need, Need::Http { host: HostPattern::Any, .. }) {
         found.push(format!("{need} names no host, so it reaches every URL that you grant to this file"));

@@ -35,7 +35,9 @@ pub fn shown(change: &str) -> String {
 fn needs(tool: &ToolInfo) -> String {
     match &tool.needs {
         None => "whatever it is granted".to_owned(),
-        Some(needs) => format!("[{}]", Vec::from_iter(BTreeSet::from_iter(needs.iter().map(ToString::to_string))).join(", ")),
+        Some(needs) => {
+            format!("[{}]", Vec::from_iter(BTreeSet::from_iter(needs.iter().map(ToString::to_string))).join(", "))
+        }
     }
 }
 

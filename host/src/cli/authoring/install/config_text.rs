@@ -19,7 +19,8 @@ pub struct ConfigText {
 
 impl ConfigText {
     pub fn parse(text: &str) -> Result<Self> {
-        let document = text.trim_start_matches(BOM).replace("\r\n", "\n").parse().context("toolward.toml is not TOML")?;
+        let document =
+            text.trim_start_matches(BOM).replace("\r\n", "\n").parse().context("toolward.toml is not TOML")?;
         let has_crlf = text.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n"));
         Ok(Self { document, has_bom: text.starts_with(BOM), has_crlf, end: text.len().cast_signed() })
     }
@@ -38,10 +39,12 @@ impl ConfigText {
     }
 
     pub fn set_server_pins(&mut self, server: &str, pins: &BTreeMap<String, String>) -> Result<()> {
-        let existing = self.document.get_mut("servers").and_then(|servers| servers.get_mut(server)?.as_table_like_mut());
+        let existing =
+            self.document.get_mut("servers").and_then(|servers| servers.get_mut(server)?.as_table_like_mut());
         // The author may have spread the pins over lines, with comments.
         if let Some(table) = existing.and_then(|server| server.get_mut("pins")?.as_table_like_mut()) {
-            let gone: Vec<String> = table.iter().map(|(tool, _)| tool.to_owned()).filter(|tool| !pins.contains_key(tool)).collect();
+            let gone: Vec<String> =
+                table.iter().map(|(tool, _)| tool.to_owned()).filter(|tool| !pins.contains_key(tool)).collect();
             gone.iter().for_each(|tool| drop(table.remove(tool)));
             pins.iter().for_each(|(tool, digest)| replace(table, tool, digest.into()));
             return Ok(());
@@ -71,7 +74,13 @@ impl ConfigText {
             self.end += 1;
             table.set_implicit(false);
             table.set_position(Some(self.end));
-            let gap = if is_blank { "" } else if trailing.is_empty() || trailing.ends_with('\n') { "\n" } else { "\n\n" };
+            let gap = if is_blank {
+                ""
+            } else if trailing.is_empty() || trailing.ends_with('\n') {
+                "\n"
+            } else {
+                "\n\n"
+            };
             table.decor_mut().set_prefix(trailing + gap);
         }
         replace(entry.as_table_like_mut().with_context(|| format!("`{section}.{name}` is not a table"))?, key, value);

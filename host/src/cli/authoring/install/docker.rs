@@ -79,7 +79,11 @@ impl Stored {
     fn into_auth(self) -> Option<RegistryAuth> {
         if self.auth.is_empty() {
             let is_empty = self.username.is_empty();
-            return Some(if is_empty { RegistryAuth::Anonymous } else { RegistryAuth::Basic(self.username, self.password) });
+            return Some(if is_empty {
+                RegistryAuth::Anonymous
+            } else {
+                RegistryAuth::Basic(self.username, self.password)
+            });
         }
         let joined = String::from_utf8(BASE64_STANDARD.decode(&self.auth).ok()?).ok()?;
         let (username, password) = joined.split_once(':')?;

@@ -23,7 +23,9 @@ const MAX_FILE_BYTES: u64 = 128 << 20;
 pub async fn fetch(source: &Path) -> Result<(String, Vec<u8>)> {
     match source.to_str().and_then(|source| source.split_once("://")) {
         Some(("oci", address)) => return registry::pull(address).await,
-        Some((scheme, _)) => return Err(usage(format!("{scheme}:// is not a source: give a path, or oci://HOST/NAME:TAG"))),
+        Some((scheme, _)) => {
+            return Err(usage(format!("{scheme}:// is not a source: give a path, or oci://HOST/NAME:TAG")));
+        }
         None => {}
     }
     let refused = |why: &dyn std::fmt::Display| usage(format!("{}: {why}", source.display()));
@@ -40,7 +42,8 @@ pub async fn fetch(source: &Path) -> Result<(String, Vec<u8>)> {
 
 /// A component's name must make a file that `tools/` shows, and nothing outside it.
 pub fn check_name(name: &str) -> Result<(), String> {
-    let is_bad = name.is_empty() || name.starts_with('.') || name.contains(|c: char| c.is_control() || "/\\".contains(c));
+    let is_bad =
+        name.is_empty() || name.starts_with('.') || name.contains(|c: char| c.is_control() || "/\\".contains(c));
     if is_bad { Err(format!("{name:?} cannot name a file in tools/")) } else { Ok(()) }
 }
 

@@ -50,7 +50,8 @@ impl Pins {
             read => Some(read.context("cannot read toolward.toml")?),
         };
         let file = Some(dir.join(RECORD_FILE)).filter(|file| file.is_file());
-        let record: Record = file.and_then(|file| serde_json::from_slice(&fs::read(file).ok()?).ok()).unwrap_or_default();
+        let record: Record =
+            file.and_then(|file| serde_json::from_slice(&fs::read(file).ok()?).ok()).unwrap_or_default();
         let config = ConfigText::parse(text.as_deref().unwrap_or_default())?;
         Ok(Self { config, dir: dir.to_owned(), before: (text, record.clone()), record, _turn: turn })
     }
@@ -83,7 +84,10 @@ impl Pins {
         let (old_text, old_record) = &self.before;
         let text = self.config.to_string();
         if self.record != *old_record {
-            write_atomically(&self.dir.join(RECORD_FILE), format!("{:#}\n", serde_json::to_value(&self.record)?).as_bytes())?;
+            write_atomically(
+                &self.dir.join(RECORD_FILE),
+                format!("{:#}\n", serde_json::to_value(&self.record)?).as_bytes(),
+            )?;
         }
         if old_text.as_deref().unwrap_or_default() == text {
             return Ok(());

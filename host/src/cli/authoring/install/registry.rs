@@ -64,7 +64,8 @@ async fn download(client: &Client, reference: &Reference, layer: &OciDescriptor)
     let size = size.with_context(|| format!("its layer is larger than {}", Size::mib(MAX_FILE_BYTES >> 20)))?;
     // Given only the digest, the client cannot be sent on to the other hosts that a manifest may list.
     let mut stream = client.pull_blob_stream(reference, layer.digest.as_str()).await?;
-    let bar = ProgressBar::new(size).with_style(ProgressStyle::with_template("pulling {bar:30} {bytes}/{total_bytes}")?);
+    let bar =
+        ProgressBar::new(size).with_style(ProgressStyle::with_template("pulling {bar:30} {bytes}/{total_bytes}")?);
     let mut bytes = Vec::new();
     while let Some(chunk) = stream.next().await {
         match chunk {

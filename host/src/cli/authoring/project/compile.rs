@@ -37,12 +37,20 @@ pub(super) fn files_ending(folder: &Path, extension: &str) -> Vec<PathBuf> {
 
 fn rust(project: &Path) -> Result<PathBuf> {
     let mut cargo = toolchain::cargo(project)?;
-    cargo.args(["build", "--release", "--target", toolchain::RUST_TARGET, "--message-format", "json-render-diagnostics"]);
+    cargo.args([
+        "build",
+        "--release",
+        "--target",
+        toolchain::RUST_TARGET,
+        "--message-format",
+        "json-render-diagnostics",
+    ]);
     let printed = step::run("compiling with cargo", cargo.current_dir(project))?;
     // Only cargo knows where its target folder is.
     let messages = printed.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let files = messages.flat_map(|message| message.get("filenames").and_then(Value::as_array).cloned()).flatten();
-    let wasm = files.filter_map(|file| file.as_str().filter(|file| file.ends_with(".wasm")).map(PathBuf::from)).next_back();
+    let wasm =
+        files.filter_map(|file| file.as_str().filter(|file| file.ends_with(".wasm")).map(PathBuf::from)).next_back();
     wasm.context("cargo built no .wasm\n  Put `crate-type = [\"cdylib\"]` under `[lib]` in Cargo.toml.")
 }
 
@@ -53,7 +61,8 @@ fn python(project: &Path, installs: &Path, output: &Path) -> Result<()> {
     compiler.env("VIRTUAL_ENV", packages::python(project)?).env("RUST_BACKTRACE", "0").current_dir(project);
     step::run("compiling with componentize-py", &mut compiler).map(drop).map_err(|error| {
         let report = error.to_string();
-        authors_traceback(&report).map_or(error, |traceback| anyhow!("tool.py failed while it was imported:\n{traceback}"))
+        authors_traceback(&report)
+            .map_or(error, |traceback| anyhow!("tool.py failed while it was imported:\n{traceback}"))
     })
 }
 

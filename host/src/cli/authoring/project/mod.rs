@@ -111,7 +111,10 @@ impl Project {
 
     fn write_sdk(&self) -> Result<()> {
         let folder = self.folder.join(SDK_FOLDER);
-        [SDK_NOTICE].iter().chain(embedded::sdk(self.language)).try_for_each(|(path, text)| write(&folder.join(path), text))
+        [SDK_NOTICE]
+            .iter()
+            .chain(embedded::sdk(self.language))
+            .try_for_each(|(path, text)| write(&folder.join(path), text))
     }
 }
 

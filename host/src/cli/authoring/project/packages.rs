@@ -46,8 +46,10 @@ pub fn python(project: &Path) -> Result<PathBuf> {
 /// Runs `npm install` if package.json names a package that is not there.
 pub fn javascript(project: &Path) -> Result<()> {
     let text = fs::read_to_string(project.join("package.json")).unwrap_or_else(|_| "{}".into());
-    let manifest: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).context("package.json is not JSON")?;
-    let is_installed = |name: &String| project.ancestors().any(|folder| folder.join("node_modules").join(name).exists());
+    let manifest: Value =
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).context("package.json is not JSON")?;
+    let is_installed =
+        |name: &String| project.ancestors().any(|folder| folder.join("node_modules").join(name).exists());
     if manifest.get("dependencies").and_then(Value::as_object).is_none_or(|names| names.keys().all(is_installed)) {
         return Ok(());
     }

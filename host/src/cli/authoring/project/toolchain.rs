@@ -31,7 +31,8 @@ pub fn command(program: impl AsRef<OsStr>, arguments: &[&str]) -> Command {
 
 /// Whether `program --version` ends in a version whose first two numbers reach those of `wanted`.
 fn is_at_least(program: impl AsRef<OsStr>, wanted: &str) -> bool {
-    let numbers = |version: &str| version.split('.').take(2).map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>();
+    let numbers =
+        |version: &str| version.split('.').take(2).map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>();
     let said = answer(&mut command(program, &["--version"])).unwrap_or_default();
     said.rsplit([' ', 'v']).next().is_some_and(|found| numbers(found) >= numbers(wanted))
 }
@@ -54,7 +55,8 @@ pub fn pip_install(python: &str, into: &Path) -> Command {
 /// Runs an installer in a scratch folder, which becomes `folder` only when it is complete.
 fn install_once(what: &str, folder: &Path, installer: impl FnOnce(&Path) -> Command) -> Result<()> {
     let Some(parent) = folder.parent().filter(|_| !folder.exists()) else { return Ok(()) };
-    let scratch = DirBuilder::new().recursive(true).mode(0o700).create(parent).and_then(|()| tempfile::tempdir_in(parent));
+    let scratch =
+        DirBuilder::new().recursive(true).mode(0o700).create(parent).and_then(|()| tempfile::tempdir_in(parent));
     let scratch = scratch.with_context(|| format!("cannot write to {}", parent.display()))?;
     say(&format!("{what} is not on PATH, so it is being installed, once, in {}", folder.display()));
     step::run(&format!("installing {what}"), installer(scratch.path()).current_dir(scratch.path()))?;
@@ -122,7 +124,8 @@ pub fn cargo(project: &Path) -> Result<Command> {
 }
 
 pub fn go() -> Result<Command> {
-    let missing = "a Go tool is built with go, which is not on PATH\n  Install Go 1.21 or later from https://go.dev/dl.";
+    let missing =
+        "a Go tool is built with go, which is not on PATH\n  Install Go 1.21 or later from https://go.dev/dl.";
     answer(&mut command("go", &["version"])).map(|_| Command::new("go")).context(missing)
 }
 
