@@ -1,1 +1,122 @@
-//! The HTTP server of `serve --http`.
+//! The HTTP server of `serve --http`: MCP at `/mcp`, the console at `/`, and what operators probe.
+
+mod auth;
+mod connections;
+mod issuer;
+mod jwt;
+mod monitoring;
+mod origin;
+mod problem;
+
+use std::{sync::Arc, time::Duration};
+
+pub use auth::{Identity, bearer};
+use axum::{
+    Router,
+    body::Body,
+    extract::{Request, State},
+    middleware::{Next, from_fn_with_state},
+    response::Response,
+    routing::get,
+};
+use futures::StreamExt;
+use http::Method;
+pub use jwt::APPROVE_SCOPE;
+pub use problem::Problem;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use toolward_runtime::Gate;
+
+use crate::cli::{exit, terminal};
+
+const RECOVER_EVERY: Duration = Duration::from_secs(15);
+/// Added to the longest time limit of any tool, for recording and sending the last results.
+const DRAIN_MARGIN: Duration = Duration::from_secs(10);
+
+/// What every request shares.
+pub struct Site {
+    pub gate: Gate,
+    listening: origin::Listening,
+    issuer: issuer::Issuer,
+    metrics: Arc<monitoring::Metrics>,
+}
+
+/// Serves until `shutdown`, and then until the calls that are running have answered.
+///
+/// Each request that reaches `mcp` has an [`Identity`] in its extensions.
+pub async fn serve(gate: Gate, address: &str, mcp: Router, shutdown: CancellationToken) -> anyhow::Result<()> {
+    let listener = TcpListener::bind(address).await.map_err(|error| {
+        exit::usage(format!("cannot listen on {address}: {error}. Give a free HOST:PORT, such as 127.0.0.1:8080"))
+    })?;
+    let bound = listener.local_addr()?;
+    let site = Arc::new(Site {
+        listening: origin::Listening::new(address, bound),
+        issuer: issuer::Issuer::default(),
+        metrics: monitoring::Metrics::observing(&gate),
+        gate: gate.clone(),
+    });
+    // Always said, and as part of the log where a program may be reading that.
+    if tracing::enabled!(tracing::Level::INFO) {
+        tracing::info!("listening on http://{bound}");
+    } else {
+        terminal::say(&format!("listening on http://{bound}"));
+    }
+    let open = tokio::select! {
+        open = connections::accept(listener, routes(site, mcp, &shutdown), &shutdown) => open,
+        never = keep_recovering(&gate) => match never {},
+    };
+    tracing::info!(connections = open.len(), "draining");
+    if tokio::time::timeout(longest_call(&gate).saturating_add(DRAIN_MARGIN), open.wait()).await.is_err() {
+        tracing::warn!(connections = open.len(), "stopped with connections still open");
+    }
+    Ok(())
+}
+
+fn routes(site: Arc<Site>, mcp: Router, shutdown: &CancellationToken) -> Router {
+    let mcp = mcp
+        .route_layer(from_fn_with_state(shutdown.clone(), end_subscriptions))
+        .route_layer(from_fn_with_state(site.clone(), auth::require_bearer));
+    let metadata = Router::new()
+        .route(auth::METADATA_PATH, get(auth::metadata))
+        .route(&format!("{}/mcp", auth::METADATA_PATH), get(auth::metadata))
+        .with_state(site.clone());
+    let for_clients = mcp.merge(metadata).route_layer(axum::middleware::from_fn(origin::share));
+    Router::new()
+        .route("/metrics", get(monitoring::metrics))
+        .with_state(site.clone())
+        .merge(for_clients)
+        .merge(crate::console::routes(site.clone()))
+        .layer(from_fn_with_state(site.clone(), origin::check))
+        // A balancer probes under any name, and learns nothing but whether to send calls here.
+        .route("/healthz", get(monitoring::health).with_state(site))
+}
+
+/// A stream of notifications has no end of its own, so it must not hold up the drain.
+async fn end_subscriptions(State(shutdown): State<CancellationToken>, request: Request, next: Next) -> Response {
+    let subscribes = request.method() == Method::GET
+        || request.headers().get("mcp-method").is_some_and(|method| method == "subscriptions/listen");
+    let response = next.run(request).await;
+    if !subscribes {
+        return response;
+    }
+    response.map(|body| Body::from_stream(body.into_data_stream().take_until(shutdown.cancelled_owned())))
+}
+
+/// Closes the calls of replicas that died, so that the audit says so and their state is free again.
+async fn keep_recovering(gate: &Gate) -> std::convert::Infallible {
+    loop {
+        if let Err(error) = gate.store().recover().await {
+            tracing::warn!("{error}");
+        }
+        tokio::time::sleep(RECOVER_EVERY).await;
+    }
+}
+
+fn longest_call(gate: &Gate) -> Duration {
+    let catalog = gate.changes().borrow().clone();
+    let tools = catalog.iter().flat_map(|catalog| catalog.tools.values());
+    tools
+        .map(|tool| tool.limits.time.0.saturating_mul(tool.settings.retries.unwrap_or(0) + 1))
+        .max()
+        .unwrap_or_default()
+}

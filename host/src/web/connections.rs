@@ -1,0 +1,75 @@
+//! Accepts connections, and lets each finish its request when the server stops.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::Semaphore,
+};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+/// This also closes idle connections, so it is just over the minute for which proxies keep theirs.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(65);
+const MAX_HEADER_BYTES: usize = 64 << 10;
+const WANTED_FILES: u64 = 20_000;
+
+/// Returns at `shutdown`, with the connections that are still open.
+pub async fn accept(listener: TcpListener, routes: Router, shutdown: &CancellationToken) -> TaskTracker {
+    let (open, room) = (TaskTracker::new(), Arc::new(Semaphore::new(max_connections())));
+    let next = || async { (room.clone().acquire_owned().await, listener.accept().await) };
+    while let Some((place, accepted)) = shutdown.run_until_cancelled(next()).await {
+        match accepted {
+            Ok((stream, _)) => {
+                let (routes, shutdown) = (routes.clone(), shutdown.child_token());
+                open.spawn(async move {
+                    converse(stream, routes, shutdown).await;
+                    drop(place);
+                });
+            }
+            Err(error) => {
+                tracing::warn!("cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+    open.close();
+    open
+}
+
+/// Half of the open files are kept for the store and the tools.
+fn max_connections() -> usize {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let (allowed, wanted) = (current.unwrap_or(u64::MAX), maximum.unwrap_or(u64::MAX).min(WANTED_FILES));
+    let has_wanted =
+        allowed >= wanted || setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok();
+    (if has_wanted { wanted } else { allowed } / 2) as usize
+}
+
+async fn converse(stream: TcpStream, routes: Router, shutdown: CancellationToken) {
+    // This fails only if the peer has gone, which the first read finds too.
+    let _ = stream.set_nodelay(true);
+    let mut connection = pin!(
+        http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEADER_TIMEOUT)
+            .max_buf_size(MAX_HEADER_BYTES)
+            .serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes))
+    );
+    let ended = match shutdown.run_until_cancelled(connection.as_mut()).await {
+        Some(ended) => ended,
+        None => {
+            connection.as_mut().graceful_shutdown();
+            connection.await
+        }
+    };
+    if let Err(error) = ended {
+        tracing::debug!("a connection ended: {error}");
+    }
+}
