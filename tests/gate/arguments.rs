@@ -31,6 +31,7 @@ fn bad_arguments_name_the_field_and_what_was_expected() {
         (r#"{"count": 9007199254740993.0}"#, "cannot be read exactly"),
         (r#"{"count": 1, "count": 2}"#, "appears twice"),
         (r#"{"count": 1"#, "not valid JSON"),
+        (r#"{"$serde_json::private::RawValue": "{\"count\": 1}"}"#, "no key may start with"),
         ("[1]", "one JSON object"),
         (&deep, "64 levels"),
     ];

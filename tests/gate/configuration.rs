@@ -20,6 +20,7 @@ fn a_mistyped_restriction_is_an_error_at_its_line_with_the_nearest_name() {
         (rule("when = \"args.amount >\""), 4, "not valid CEL"),
         (rule("when = \"arg.amount > 1\""), 4, "`args`?"),
         (rule("when = \"args.order.startWith('x')\""), 4, "no function `startWith`"),
+        (rule("when = \"has(args.amout)\""), 4, "`amount`?"),
         (rule("approvals = 2\napprovers = [\"carol\", \"carol\"]"), 4, "that many different people"),
         ("[model]\nname = \"${NOT_SET_ANYWHERE}\"".to_owned(), 2, "NOT_SET_ANYWHERE is not set"),
     ];

@@ -45,6 +45,12 @@ impl Expression {
         self.program.references().has_variable(variable)
     }
 
+    /// The names in `has(args.NAME)`. A slip in any other name is an error at the call, but these are just false.
+    pub(crate) fn tested_arguments(&self) -> impl Iterator<Item = &str> {
+        let names = self.source.split("has(args.").skip(1);
+        names.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next())
+    }
+
     /// Refuses a variable outside `variables`, and a function that does not exist.
     pub(crate) fn check_names(&self, variables: &[&str]) -> Result<(), String> {
         let references = self.program.references();

@@ -21,6 +21,18 @@ pub fn nests_deeper(value: &Value, levels: usize) -> bool {
     }
 }
 
+/// Whether some object in `value` has a key that serde_json takes as an order to read its text as JSON.
+/// A Rust tool would then see other values than a rule or an approver did.
+pub fn has_reserved_key(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_reserved_key),
+        Value::Object(fields) => {
+            fields.iter().any(|(key, field)| key.starts_with("$serde_json::private::") || has_reserved_key(field))
+        }
+        _ => false,
+    }
+}
+
 struct Unambiguous;
 
 impl<'de> DeserializeSeed<'de> for Unambiguous {

@@ -37,8 +37,7 @@ impl Config {
     fn check_bound_arguments(&self, known: &Known<'_>) -> Result<(), ConfigError> {
         for (tool, settings) in &self.tools {
             let Some((_, schema)) = known.tools.get(tool.as_str()) else { continue };
-            let properties = schema.get("properties").and_then(Value::as_object);
-            let arguments = || properties.into_iter().flat_map(|fields| fields.keys().map(String::as_str));
+            let arguments = || argument_names(schema);
             if let Some(key) = settings.bind.keys().find(|key| !arguments().any(|argument| argument == *key)) {
                 let message = format!("{tool} has no argument `{key}`.{}", did_you_mean(key, arguments()));
                 return Err(self.error_at(&["tools", tool, "bind", key], message));
@@ -74,15 +73,35 @@ impl Config {
     }
 
     fn unmatched_rules(&self, known: &Known<'_>) -> Vec<ConfigError> {
-        let matched: BTreeSet<usize> = known.tools.keys().flat_map(|tool| self.rule_globs.matches(tool)).collect();
-        let unmatched = self.rules.iter().enumerate().filter(|(index, _)| !matched.contains(index));
+        let mut schemas = BTreeMap::<usize, Vec<&Value>>::new();
+        for (tool, (_, schema)) in &known.tools {
+            self.rule_globs.matches(tool).into_iter().for_each(|index| schemas.entry(index).or_default().push(schema));
+        }
+        let unmatched = self.rules.iter().enumerate().filter_map(|(index, rule)| {
+            let (key, message) = match schemas.get(&index) {
+                None => {
+                    let hint = did_you_mean(&rule.tool, known.tools.keys().copied());
+                    ("tool", format!("`{}` matches no tool.{hint}", rule.tool))
+                }
+                Some(schemas) => {
+                    ("when", rule.when.as_ref()?.tested_arguments().find_map(|name| absent(name, schemas))?)
+                }
+            };
+            Some(self.error_at(&["rules", &index.to_string(), key], message))
+        });
         // Finding a line parses the file, so a few warnings stand for the rest.
-        unmatched
-            .take(10)
-            .map(|(index, rule)| {
-                let hint = did_you_mean(&rule.tool, known.tools.keys().copied());
-                self.error_at(&["rules", &index.to_string(), "tool"], format!("`{}` matches no tool.{hint}", rule.tool))
-            })
-            .collect()
+        unmatched.take(10).collect()
     }
+}
+
+fn argument_names(schema: &Value) -> impl Iterator<Item = &str> {
+    schema.get("properties").and_then(Value::as_object).into_iter().flat_map(|fields| fields.keys().map(String::as_str))
+}
+
+/// Says so, if none of these tools could ever be given the argument `name`.
+fn absent(name: &str, schemas: &[&Value]) -> Option<String> {
+    let is_closed = |schema: &&Value| schema.get("additionalProperties") == Some(&Value::Bool(false));
+    let names = || schemas.iter().flat_map(|schema| argument_names(schema));
+    (schemas.iter().all(is_closed) && !names().any(|known| known == name))
+        .then(|| format!("no tool of this rule has an argument `{name}`.{}", did_you_mean(name, names())))
 }

@@ -47,6 +47,8 @@ pub(crate) struct Loader<'a> {
     pub options: &'a Options,
     pub sandbox: &'a Sandbox,
     pub config: Arc<Config>,
+    /// The last catalog under the same configuration. Its components stand in for files that are half copied.
+    pub before: Option<&'a Catalog>,
 }
 
 #[derive(Default)]
@@ -101,7 +103,15 @@ impl Loader<'_> {
             let file = paths.first().and_then(|path| path.file_name()).unwrap_or_default();
             let place = format!("tools/{}", file.display());
             let grants = self.config.components.get(name).unwrap_or(&no_grants);
-            let Ok(component) = component.map_err(|why| found.report(&place, why)) else { continue };
+            let component = component.or_else(|why| {
+                let earlier = self.before.and_then(|before| before.components.get(name));
+                found.report(
+                    &place,
+                    if earlier.is_some() { format!("{why}; its last good version stays") } else { why },
+                );
+                earlier.cloned().ok_or(())
+            });
+            let Ok(component) = component else { continue };
             let (prefix, expose) = (grants.prefix.as_str(), grants.expose.as_deref());
             let source = Source { name: name.as_str().into(), component: Some((&component, grants)), prefix, expose };
             component.tools.iter().for_each(|info| found.add(&self.config, &place, &source, info));

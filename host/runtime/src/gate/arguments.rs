@@ -34,6 +34,7 @@ pub(super) fn read(arguments: Arguments) -> Result<Value, (Refusal, Value)> {
         _ if json::nests_deeper(&value, MAX_LEVELS) => {
             invalid(format!("the arguments nest over {MAX_LEVELS} levels deep"))
         }
+        _ if json::has_reserved_key(&value) => invalid("no key may start with `$serde_json::private::`".to_owned()),
         Value::Object(_) => Ok(value),
         _ => invalid("the arguments must be one JSON object, as in {\"name\": 1}".to_owned()),
     }

@@ -123,7 +123,8 @@ impl Gate {
         self.catalog().await;
         let _turn = self.0.loading.lock().await;
         let before = self.catalog().await;
-        let catalog = self.loader(before.config.clone()).load().await.unwrap_or_else(|mismatch| {
+        let loader = Loader { before: Some(&before), ..self.loader(before.config.clone()) };
+        let catalog = loader.load().await.unwrap_or_else(|mismatch| {
             // A tool may have been renamed from under its restrictions, so only those that were checked stay.
             let Mismatch { error, mut catalog } = *mismatch;
             catalog.tools.retain(|name, tool| before.tools.get(name).is_some_and(|old| old.digest == tool.digest));
@@ -173,7 +174,7 @@ impl Gate {
     }
 
     fn loader(&self, config: Arc<Config>) -> Loader<'_> {
-        Loader { options: &self.0.options, sandbox: self.sandbox(), config }
+        Loader { options: &self.0.options, sandbox: self.sandbox(), config, before: None }
     }
 
     fn publish(&self, catalog: Catalog) -> Arc<Catalog> {

@@ -54,7 +54,7 @@ fn exceeded(limit: Limit, limits: &Limits) -> Outcome {
 }
 
 fn checked(tool: &Tool, structured: Option<String>) -> Result<Option<Value>, String> {
-    let parsed = structured.map(|text| serde_json::from_str(&text)).transpose();
+    let parsed = structured.map(|text| json::parse(&text)).transpose();
     let value: Option<Value> = parsed.map_err(|error| format!("is not valid JSON: {error}"))?;
     match (&value, tool.output.as_ref().zip(tool.info.output_schema.as_ref())) {
         (Some(value), _) if json::nests_deeper(value, MAX_LEVELS) => {

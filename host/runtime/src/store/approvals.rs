@@ -94,7 +94,8 @@ impl Approval {
         Ok(())
     }
 
-    fn may_approve(&self, by: &Approver, for_session: bool) -> Result<(), String> {
+    /// Says why not, if this person may not give this yes.
+    pub fn may_approve(&self, by: &Approver, for_session: bool) -> Result<(), String> {
         let (name, quorums) = (by.name(), &self.ask.quorums);
         if for_session && !self.ask.taint_only {
             Err("--for-session is only for a low-risk tool that asks because of taint; approve this call alone".into())
