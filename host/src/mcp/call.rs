@@ -1,0 +1,101 @@
+//! One `tools/call`: through the gate, to the client's user if it needs a yes, and back as a result.
+
+use std::sync::Arc;
+
+use rmcp::{
+    ErrorData, RoleServer,
+    model::{CallToolRequestParams, CallToolResponse, ProtocolVersion},
+    service::RequestContext,
+};
+use serde_json::Value;
+use toolward_runtime::{Arguments, Caller, Catalog, Content, Outcome, Request, Status};
+
+use super::{approval::Asked, handler::Handler, listing::RESUME_CALL, progress, results::result_of};
+
+pub type Context = RequestContext<RoleServer>;
+
+impl Handler {
+    pub async fn catalog(&self, context: &Context) -> Result<Arc<Catalog>, ErrorData> {
+        tokio::select! {
+            biased;
+            catalog = self.server.gate.catalog() => Ok(catalog),
+            () = context.ct.cancelled() => Err(ErrorData::internal_error("toolward stopped before its tools loaded", None)),
+        }
+    }
+
+    pub async fn answer_call(
+        &self,
+        params: CallToolRequestParams,
+        context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let CallToolRequestParams { name, arguments, input_responses, request_state, .. } = params;
+        let session = self.exchange.as_ref().and_then(|exchange| exchange.session.clone());
+        let _cancellable =
+            session.map(|session| self.server.cancellable.enter((session, context.id.clone()), context.ct.clone()));
+        let catalog = self.catalog(&context).await?;
+        let version = context.protocol_version().unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE);
+
+        let is_answered = match request_state {
+            Some(state) => Box::pin(self.take_answer(&name, &state, input_responses)).await?,
+            None => false,
+        };
+        let may_ask = !is_answered && self.client_elicits(&context);
+        let mut outcome = self.pass(&name, arguments.unwrap_or_default().into(), may_ask, &context).await;
+        if let Some(id) = outcome.approval.as_ref().filter(|_| outcome.status == Status::Pending && may_ask) {
+            match Box::pin(self.ask(id, &name, &version, &context)).await {
+                Asked::OnRetry(question) => return Ok(question.into()),
+                Asked::AndAnswered => {
+                    let arguments = serde_json::json!({ "id": id });
+                    outcome = Box::pin(self.pass(RESUME_CALL, arguments, true, &context)).await;
+                }
+                Asked::InVain => {}
+            }
+        }
+
+        if let Some(id) = outcome.approval.as_ref().filter(|_| outcome.status == Status::Pending) {
+            let advice = format!(
+                " Tell your user; it is approved with `toolward approve {id}`, or in the console. \
+                 After that, call {RESUME_CALL} with {{\"id\": \"{id}\"}}."
+            );
+            if let Some(Content::Text(text)) = outcome.content.last_mut() {
+                text.push_str(&advice);
+            }
+        }
+        tell_operator(&self.caller, &name, &outcome);
+        let has_output_schema = || catalog.tools.get(&*name).is_some_and(|tool| tool.info.output_schema.is_some());
+        Ok(result_of(outcome, &version, has_output_schema).into())
+    }
+
+    async fn pass(&self, name: &str, arguments: Value, attended: bool, context: &Context) -> Outcome {
+        let caller = &Caller { attended, ..self.caller.clone() };
+        let gate = &self.server.gate;
+        let call = |progress| async move {
+            let _unrecorded = self.server.calls.token();
+            let resumed = (name == RESUME_CALL).then(|| arguments.get("id").and_then(Value::as_str).map(str::to_owned));
+            let request =
+                Request { cancel: context.ct.clone(), progress, ..Request::new(name, Arguments::Json(arguments)) };
+            match resumed {
+                None => gate.call(caller, request).await,
+                Some(Some(id)) => Box::pin(gate.resume(caller, id.trim(), request)).await,
+                Some(None) => {
+                    let why = format!("{RESUME_CALL} needs `id`, the id that the pending call returned");
+                    Box::pin(gate.refuse(caller, request, why)).await
+                }
+            }
+        };
+        match context.meta.get_progress_token() {
+            None => call(None).await,
+            Some(token) => Box::pin(progress::relay(token, context, |sink| call(Some(sink)))).await,
+        }
+    }
+}
+
+fn tell_operator(caller: &Caller, tool: &str, outcome: &Outcome) {
+    for line in &outcome.logs {
+        tracing::info!("{tool:.64}: {line}");
+    }
+    if !outcome.hints.is_empty() {
+        let (user, status, hints) = (&caller.user, outcome.status, outcome.hints.join("\n"));
+        tracing::warn!("{tool:.64} for {user}: {status}\n{hints}");
+    }
+}

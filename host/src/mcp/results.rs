@@ -1,0 +1,58 @@
+//! Outcomes as MCP results.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use rmcp::model::{CallToolResult, ContentBlock, MetaObject, ProtocolVersion, ResourceContents};
+use serde::Deserialize;
+use serde_json::json;
+use toolward_runtime::{Content, Outcome, Status};
+
+pub fn result_of(
+    outcome: Outcome,
+    version: &ProtocolVersion,
+    has_output_schema: impl FnOnce() -> bool,
+) -> CallToolResult {
+    let Outcome { call_id, status, content, structured, limit, approval, .. } = outcome;
+    let mut blocks: Vec<_> = content.into_iter().map(|content| block_of(content, &call_id, version)).collect();
+    // Many clients show their model only the content.
+    if let Some(structured) = structured.as_ref().filter(|_| blocks.is_empty()) {
+        blocks.push(ContentBlock::text(structured.to_string()));
+    }
+    let mut result = CallToolResult::success(blocks);
+    result.structured_content = structured;
+    if status != Status::Ok {
+        // Clients throw away a success that lacks the structured content which its tool promises.
+        result.is_error = Some(status != Status::DryRun || has_output_schema());
+        let details = [("status", json!(status)), ("limit", json!(limit)), ("approval", json!(approval))];
+        let known = details.into_iter().filter(|(_, value)| !value.is_null());
+        result.meta = Some(MetaObject(known.map(|(key, value)| (format!("toolward/{key}"), value)).collect()));
+    }
+    result
+}
+
+/// A client refuses a whole result for one block that its version lacks, so such a block takes a plainer form.
+fn block_of(content: Content, call_id: &str, version: &ProtocolVersion) -> ContentBlock {
+    let has_audio = *version >= ProtocolVersion::V_2025_03_26;
+    match content {
+        Content::Text(text) => ContentBlock::text(text),
+        Content::Blob { mime_type, data } => {
+            let data = BASE64_STANDARD.encode(data);
+            match mime_type.split_once('/') {
+                Some(("image", _)) => ContentBlock::image(data, mime_type),
+                Some(("audio", _)) if has_audio => ContentBlock::audio(data, mime_type),
+                _ => {
+                    let resource = ResourceContents::blob(data, format!("toolward://call/{call_id}"));
+                    ContentBlock::resource(resource.with_mime_type(mime_type))
+                }
+            }
+        }
+        Content::Other(block) => {
+            let is_known = |block: &ContentBlock| match block {
+                ContentBlock::Audio(_) => has_audio,
+                ContentBlock::ResourceLink(_) => *version >= ProtocolVersion::V_2025_06_18,
+                _ => true,
+            };
+            let known = ContentBlock::deserialize(&block).ok().filter(is_known);
+            known.unwrap_or_else(|| ContentBlock::text(block.to_string()))
+        }
+    }
+}
