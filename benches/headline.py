@@ -1,0 +1,44 @@
+"""An echo tool over MCP on stdio, beside the official SDKs."""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from statistics import median
+
+from figures import Figure
+from stdio import Client
+from workspace import BUILT, ROOT, Workspace
+
+ROUNDS = 7
+MEASURES = [("first result", "ms"), ("p50", "µs"), ("p99", "µs"), ("32 in flight", "calls/s"), ("peak memory", "MiB")]
+
+
+def typescript() -> Client:
+    return Client(["node", BUILT / "node" / "server.mjs"])
+
+
+def python() -> Client:
+    return Client([sys.executable, ROOT / "benches" / "peers" / "server.py"])
+
+
+def measure(start: Callable[[], Client], calls: int) -> list[float]:
+    with start() as client:
+        first = client.first_result()
+        client.time_echoes(calls, 32)
+        single = sorted(client.time_echoes(1) for _ in range(calls // 5))
+        rate = calls / client.time_echoes(calls, 32)
+        return [first * 1e3, median(single) * 1e6, single[len(single) * 99 // 100] * 1e6, rate, client.memory_mib()]
+
+
+def beside(label: str, guest: str, against: str, peer: Callable[[], Client], calls: int) -> Iterator[Figure]:
+    workspace = Workspace(guest)
+    rounds = [(measure(workspace.serve, calls), measure(peer, calls)) for _ in range(ROUNDS)]
+    if workspace.records() != ROUNDS * (1 + 2 * calls + calls // 5):
+        raise RuntimeError("not every call was recorded")
+    for index, (what, unit) in enumerate(MEASURES):
+        ours, theirs = (median(figures[index] for figures in side) for side in zip(*rounds, strict=True))
+        yield Figure(f"{label}, {what}", unit, ours, theirs, against)
+
+
+rust_tool = partial(beside, "Rust tool", "basic", "TypeScript SDK", typescript, 10_000)
+python_tool = partial(beside, "Python tool", "python", "Python SDK", python, 2_000)
