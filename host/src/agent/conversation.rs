@@ -128,8 +128,10 @@ impl Conversation {
         if self.size > room {
             self.shorten(self.turns.len().saturating_sub(1), |step| step.cut_results(room / 2));
         }
-        while self.size > target && self.turns.len() > 1 {
-            self.drop_oldest();
+        if self.size > room {
+            while self.size > target && self.turns.len() > 1 {
+                self.drop_oldest();
+            }
         }
         self.size < before
     }

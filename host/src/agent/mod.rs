@@ -22,9 +22,6 @@ mod work;
 
 use std::process::ExitCode;
 
-#[allow(unused_imports)]
-pub use {report::Report, run::run_script, transcript::RunStatus};
-
 use crate::cli::Globals;
 
 #[derive(clap::Subcommand)]

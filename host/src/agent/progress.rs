@@ -139,7 +139,8 @@ impl Progress {
 
 /// Equal for calls that are the same mistake.
 fn likeness(call: &Call, result: &Observation) -> Digest {
-    if result.fault == Some(Fault::NotOffered) || call.flaw.is_some() {
+    let is_unknown = result.fault == Some(Fault::NotOffered) && result.status == Status::Invalid;
+    if is_unknown || call.flaw.is_some() {
         return Digest::of(&call.tool);
     }
     let mut arguments = call.arguments.clone();

@@ -6,21 +6,9 @@ use std::{
 };
 
 use anyhow::Result;
-use toolward_runtime::Gate;
 
-use super::{
-    model::{Model, Script},
-    person::Signals,
-    report::Report,
-    settings::Options,
-    start,
-    transcript::RunStatus,
-    work::Agent,
-};
-use crate::{
-    cli::{Globals, exit::usage, terminal},
-    workspace::Workspace,
-};
+use super::{person::Signals, report::Report, settings::Options, transcript::RunStatus, work::Agent};
+use crate::cli::{Globals, exit::usage, terminal};
 
 /// More than any model's context window.
 const MAX_TASK_BYTES: u64 = 8 << 20;
@@ -51,21 +39,6 @@ pub async fn run(globals: &Globals, args: Args) -> Result<ExitCode> {
         terminal::say(&format!("To go on: toolward run --resume {}", report.session));
     }
     Ok(report.exit_code())
-}
-
-/// Runs a task as `run` does, in a new session, with the turns of `script` for a model.
-#[allow(dead_code)]
-pub async fn run_script(
-    globals: &Globals,
-    workspace: &Workspace,
-    gate: &Gate,
-    task: &str,
-    script: &str,
-) -> Result<Report> {
-    let model = Model::Script(Script::parse(script).map_err(anyhow::Error::msg)?);
-    let mut session = start::take_up(globals, workspace, None).await?;
-    session.settings.model = Some("script:built-in".to_owned());
-    finish(&mut Agent::new(globals, gate.clone(), session, model).await?, globals, Some(task)).await
 }
 
 async fn finish(agent: &mut Agent, globals: &Globals, task: Option<&str>) -> Result<Report> {

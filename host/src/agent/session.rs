@@ -31,6 +31,7 @@ pub struct Session {
     pub tokens: u64,
     title: String,
     position: i64,
+    has_begun: bool,
     store: Store,
     _claim: Claim,
 }
@@ -49,12 +50,21 @@ impl Session {
             tokens: 0,
             title: String::new(),
             position: 0,
+            has_begun: false,
             store: store.clone(),
         };
         for line in read(store, &session.id).await? {
             session.apply(line);
         }
         Ok(session)
+    }
+
+    /// Stores the settings, once, ahead of this process's first work on the session.
+    pub async fn begin(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.has_begun, true) {
+            return Ok(());
+        }
+        self.record(Entry::Settings(self.settings.clone())).await
     }
 
     /// Stores an entry before anything is done about it.

@@ -11,7 +11,6 @@ use super::{
     screen::Screen,
     session::Session,
     settings::{Options, Settings},
-    transcript::Entry,
     work::Agent,
 };
 use crate::{
@@ -35,7 +34,7 @@ impl Agent {
         Ok((Self::new(globals, gate, session, model).await?, workspace))
     }
 
-    pub async fn new(globals: &Globals, gate: Gate, mut session: Session, model: Model) -> Result<Self> {
+    async fn new(globals: &Globals, gate: Gate, mut session: Session, model: Model) -> Result<Self> {
         let (catalog, settings) = (gate.catalog().await, session.settings.clone());
         let scope = settings.scope(&catalog)?;
         let caller = Caller {
@@ -50,15 +49,14 @@ impl Agent {
         let name = settings.model.as_deref().unwrap_or_default();
         let label = if matches!(model, Model::Script(_)) { " (scripted: fixed turns, not a real model)" } else { "" };
         screen.aside(&format!("session {} · {name}{label}", session.id));
-        let scrubbed = settings.system.as_deref().map(|text| catalog.secrets.scrub(text).into_owned());
-        session.record(Entry::Settings(Settings { system: scrubbed, ..settings })).await?;
+        session.settings.system = settings.system.as_deref().map(|text| catalog.secrets.scrub(text).into_owned());
         let window = usize::try_from(model.window()).unwrap_or(usize::MAX).saturating_mul(BYTES_PER_TOKEN);
         Ok(Self { gate, catalog, model, session, caller, system, window, screen, is_asking: false })
     }
 }
 
 /// The stored session of this id, or else a new one.
-pub async fn take_up(globals: &Globals, workspace: &Workspace, id: Option<&str>) -> Result<Session> {
+async fn take_up(globals: &Globals, workspace: &Workspace, id: Option<&str>) -> Result<Session> {
     let (store, user) = (workspace.store(), globals.user()?);
     if let Some(id) = id
         && super::sessions::find(&store, id).await?.user != user.as_str()

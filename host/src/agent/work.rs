@@ -39,6 +39,7 @@ pub struct Agent {
 impl Agent {
     /// Adds the person's words: as a new task, with new budgets, or to the present one.
     pub async fn hear(&mut self, text: &str, is_new_task: bool) -> Result<()> {
+        self.session.begin().await?;
         self.abandon_calls().await?;
         let text = self.catalog.secrets.scrub(text).into_owned();
         self.session.record(if is_new_task { Entry::Task { text } } else { Entry::Note { text } }).await
@@ -46,6 +47,7 @@ impl Agent {
 
     /// Works until the task ends or `stop` is cancelled. Either way the session can be resumed.
     pub async fn work(&mut self, stop: &CancellationToken) -> Result<Report> {
+        self.session.begin().await?;
         self.refresh_caller().await?;
         let ending = loop {
             if let Some(ending) = self.ending(stop) {

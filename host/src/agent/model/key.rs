@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-const MASK: &str = "[redacted]";
+const MASK: &str = "[secret]";
 
 /// Shorter values are placeholders for local servers, such as `none`; hiding them would garble text.
 const SHORTEST_SECRET: usize = 8;
@@ -68,7 +68,7 @@ mod tests {
                 held.push_str(piece);
                 shown += &key.release(&mut held);
             }
-            assert_eq!(shown + &held, "é sk-[redacted], sk-");
+            assert_eq!(shown + &held, "é sk-[secret], sk-");
         }
     }
 }
