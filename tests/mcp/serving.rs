@@ -175,7 +175,7 @@ pub struct Served {
 }
 
 /// Runs a future from a test of any kind.
-fn wait<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
+pub fn wait<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
     futures::executor::block_on(RUNTIME.spawn(future)).unwrap()
 }
@@ -237,7 +237,7 @@ pub struct Reply {
 
 impl Reply {
     pub fn to(request: reqwest::RequestBuilder) -> Self {
-        let response = wait(request.send()).unwrap();
+        let response = wait(async { request.send().await }).unwrap();
         Self {
             status: response.status().as_u16(),
             headers: response.headers().clone(),
