@@ -98,6 +98,8 @@ impl Command {
         let arguments = arguments.iter().copied().map(str::to_owned).collect();
         store.data_mut().invocation = Some(Invocation { arguments, stdin: stdin.into() });
         let instance = pre.instantiate_async(&mut *store).await?;
+        // A module may find its limit by growing until it is refused, as Go's are made to.
+        store.data_mut().memory.refused = false;
         let run = instance.get_typed_func::<(), (Result<(), ()>,)>(&mut *store, self.run)?;
         let code = match run.call_async(&mut *store, ()).await {
             Ok((result,)) => i32::from(result.is_err()),

@@ -100,7 +100,8 @@ fn serve(allocation: Allocation) -> anyhow::Result<Result<(), String>> {
 }
 
 fn translate(engine: &wasmtime::Engine, mut wasm: Vec<u8>) -> Result<Vec<u8>, String> {
-    let invalid = |cause: String| match cause.contains("unexpected end") || cause.contains("section too large") {
+    const CUT_SHORT: [&str; 3] = ["unexpected end", "section too large", "section range"];
+    let invalid = |cause: String| match CUT_SHORT.iter().any(|words| cause.contains(words)) {
         true => "it is cut short: copy or build it again".to_owned(),
         false => format!("it is not valid WebAssembly, or uses a feature that the host lacks: {cause}"),
     };

@@ -7,7 +7,7 @@ use std::{
 
 use tokio::sync::SemaphorePermit;
 use toolward_policy::{config::Limits, units::Span};
-use wasmtime::Trap;
+use wasmtime::{Trap, component::ResourceTableError};
 use wasmtime_wasi::I32Exit;
 
 use super::{
@@ -20,7 +20,7 @@ use crate::{
     capabilities::{Call, clip},
 };
 
-const DESCRIBE_FUEL: u64 = 2_000_000_000;
+const DESCRIBE_FUEL: u64 = 1_000_000_000;
 const DESCRIBE_TIME: Span = Span::seconds(5);
 const MAX_CAUSE_BYTES: usize = 2000;
 const OVERFLOW: &str = "stack overflow, from recursion that went too deep";
@@ -156,6 +156,9 @@ fn diagnose(error: &wasmtime::Error, guest: &Guest) -> Result<Limit, String> {
         Some(Trap::UnreachableCodeReached) => "it aborted".into(),
         Some(trap) => trap.to_string(),
         None if error.is::<I32Exit>() => "it exited without returning a result".into(),
+        None if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => {
+            "it held too many files, streams or requests at once".into()
+        }
         None => clip(&text, MAX_CAUSE_BYTES),
     };
     let stderr = guest.call.journal.lock().printed.stderr.text();

@@ -50,3 +50,29 @@ impl Docs {
 fn text(docs: &Value) -> Option<String> {
     Some(docs.as_str()?.trim().to_owned()).filter(|text| !text.is_empty())
 }
+
+#[cfg(test)]
+mod tests {
+    use wasm_encoder::{CustomSection, Module};
+
+    use super::*;
+
+    #[test]
+    fn comments_are_found_as_the_wit_tools_write_them() {
+        let wit = "package a:b@1.0.0;
+            interface named { record point { /** Across. */ x: u8 } /** In an interface. */ f: func(); }
+            world w { export named; export inline: interface { /** Inline. */ f: func(); } /** In the world. */ export f: func(); }";
+        let mut resolve = wit_parser::Resolve::new();
+        let package = resolve.push_str("docs.wit", wit).unwrap();
+        let data = PackageMetadata::extract(&resolve, package).encode().unwrap().into();
+        let mut module = Module::new();
+        module.section(&CustomSection { name: PackageMetadata::SECTION_NAME.into(), data });
+        let docs = Docs::read(&module.finish());
+        for (interface, words) in
+            [(Some("a:b/named@1.0.0"), "In an interface."), (Some("inline"), "Inline."), (None, "In the world.")]
+        {
+            assert!(docs.function(interface, "f").unwrap().contains(words));
+        }
+        assert!(docs.item(Some("a:b/named@1.0.0"), "point", "x").unwrap().contains("Across."));
+    }
+}

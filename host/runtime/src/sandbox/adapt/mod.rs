@@ -1,5 +1,7 @@
 //! Wraps a core module that is a WASI command into a component.
 
+mod go;
+
 use anyhow::{Context, ensure};
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,
@@ -26,7 +28,7 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
 }
 
 pub(super) fn into_component(module: &[u8]) -> anyhow::Result<Vec<u8>> {
-    let mut module = reroute_exit(module)?;
+    let mut module = go::make_room(reroute_exit(module)?)?;
     let mut resolve = wit_parser::Resolve::new();
     let package = resolve.push_str("process.wit", EXIT_WIT)?;
     let world = resolve.select_world(&[package], None)?;
