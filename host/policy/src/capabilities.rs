@@ -126,3 +126,88 @@ impl Capabilities {
             .min_by_key(|access| Reverse(access.url.narrowness()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Config;
+
+    const GRANTS: &str = r#"
+        [components.c]
+        files = [{ path = "in" }, { path = "out", write = true }]
+        env = { A = "first value", B = "2" }
+        state = "shared"
+        tools = ["t", "u"]
+        http = [
+            { url = "https://*" },
+            { url = "https://api.test/*", methods = ["GET", "POST"] },
+            { url = "https://api.test/v1/*", headers = { Key = "a credential" } },
+        ]
+    "#;
+
+    fn needing(needs: Option<&str>) -> Capabilities {
+        let needs = needs.map(|needs| Vec::from_iter(needs.split_whitespace().map(|need| need.parse().unwrap())));
+        Capabilities::new(needs.as_deref(), &Config::parse(GRANTS, &|_| None).unwrap().components["c"])
+    }
+
+    fn grant_for(needs: &str, method: &str, url: &str) -> Option<String> {
+        let capabilities = needing(Some(needs));
+        Some(capabilities.http_access(method, &url.parse().unwrap(), &"u".parse().unwrap())?.url.to_string())
+    }
+
+    #[test]
+    fn a_call_gets_what_is_both_needed_and_granted() {
+        let every =
+            "files:read files:write state:read state:write http:read http:write env:A env:B env:C tool:t tool:v";
+        let met = |needs| {
+            let capabilities = needing(needs);
+            Vec::from_iter(every.split(' ').filter(|need| capabilities.meets(&need.parse().unwrap()))).join(" ")
+        };
+        assert_eq!(met(Some("")), "");
+        assert_eq!(
+            met(Some("files:read state:read http:read env:A env:C tool:v")),
+            "files:read state:read http:read env:A"
+        );
+        assert_eq!(
+            met(Some("files:write files:read state:write state:read")),
+            "files:read files:write state:read state:write"
+        );
+        assert_eq!(met(None), every.replace(" env:C", "").replace(" tool:v", ""));
+    }
+
+    #[test]
+    fn risk_follows_from_what_the_call_really_gets() {
+        for (needs, risk) in [
+            ("files:read state:read http:read:api.test tool:t", Risk::Safe),
+            ("http:write:other.test", Risk::Safe),
+            ("files:write", Risk::Low),
+            ("state:write", Risk::Low),
+            ("http:read:*.test", Risk::Low),
+            ("http:write:api.test", Risk::High),
+        ] {
+            assert_eq!(needing(Some(needs)).implied_risk(), risk, "{needs}");
+        }
+    }
+
+    #[test]
+    fn the_narrowest_grant_carries_a_request() {
+        assert_eq!(grant_for("http:read", "GET", "https://api.test/v1/x").unwrap(), "https://api.test/v1/*");
+        assert_eq!(grant_for("http:read", "GET", "https://api.test/v2").unwrap(), "https://api.test/*");
+        assert_eq!(grant_for("http:read", "POST", "https://api.test/v2"), None);
+        assert_eq!(grant_for("http:read:api.test", "GET", "https://other.test/"), None);
+    }
+
+    #[test]
+    fn a_tool_that_names_a_host_does_not_make_a_wildcard_grant_exact() {
+        assert_eq!(grant_for("http:read:localhost", "GET", "https://localhost/").unwrap(), "https://*");
+    }
+
+    #[test]
+    fn what_is_shown_holds_no_value() {
+        let shown = serde_json::to_string(&needing(None)).unwrap();
+        assert!(
+            shown.contains("api.test") && !shown.contains("first value") && !shown.contains("credential"),
+            "{shown}"
+        );
+    }
+}

@@ -124,3 +124,53 @@ impl From<Need> for String {
         need.to_string()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Capabilities, Config};
+
+    const NEEDS: &str = "files:read files:write state:read state:write http:read http:write http:read:*.a.test \
+        http:write:a.test http:read:[::1] env:API_URL env:a.b tool:calculator";
+
+    fn need(text: &str) -> Need {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn a_need_is_written_as_it_is_read() {
+        NEEDS.split(' ').for_each(|text| assert_eq!(need(text).to_string(), text));
+        assert_eq!(need("http:read:A.Test:8080"), need("http:read:a.test"));
+        for text in
+            ["", "files", "files:read:x", "http:get", "http:read:", "http:read:a.test/x", "env:", "env:A}", "tool:"]
+        {
+            assert!(text.parse::<Need>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_suggested_lines_meet_the_need_whatever_the_file_is_called() {
+        for need in NEEDS.split(' ').map(need) {
+            let config = Config::parse(&need.grant_lines("my \"tool\".v2"), &|_| Some("x".into())).unwrap();
+            let grants = &config.components["my \"tool\".v2"];
+            assert!(Capabilities::new(Some(std::slice::from_ref(&need)), grants).meets(&need), "{need}");
+        }
+    }
+
+    #[test]
+    fn a_host_chosen_by_a_tool_expands_no_variable_when_its_hint_is_pasted() {
+        let lines = Need::request_lines("c", "GET", &"https://${token}.a.test/".parse().unwrap());
+        drop(Config::parse(&lines, &|name| panic!("{name} was looked up")));
+    }
+
+    #[test]
+    fn writing_covers_reading_and_a_wildcard_its_hosts() {
+        for (wide, narrow) in [
+            ("files:write", "files:read"),
+            ("http:write", "http:read:a.test"),
+            ("http:read:*.test", "http:read:a.test"),
+        ] {
+            assert!(need(wide).covers(&need(narrow)) && !need(narrow).covers(&need(wide)));
+        }
+    }
+}

@@ -177,3 +177,6 @@ impl Serialize for UrlPattern {
         serializer.collect_str(self)
     }
 }
+
+#[cfg(test)]
+mod tests;
