@@ -2,6 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use wasmtime::{Config, Enabled, PoolingAllocationConfig, component::Linker};
 
 use super::Guest;
@@ -45,6 +46,7 @@ impl Engine {
                 (wasmtime::Engine::new(&config(Allocation::OnDemand))?, Allocation::OnDemand)
             }
         };
+        raise_descriptor_limit();
         let mut linker = Linker::new(&engine);
         capabilities::link(&mut linker)?;
         super::adapt::link(&mut linker)?;
@@ -55,6 +57,15 @@ impl Engine {
 
     pub fn wasmtime(&self) -> &wasmtime::Engine {
         self.linker.engine()
+    }
+}
+
+/// Under the usual soft limit of 1024, a few calls with many open files would leave the host none.
+fn raise_descriptor_limit() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.unwrap_or(u64::MAX).min(1 << 16);
+    if current.is_some_and(|current| current < wanted) {
+        setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).ok();
     }
 }
 

@@ -2,12 +2,14 @@
 
 use std::{
     mem::take,
+    panic::AssertUnwindSafe,
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
+use futures::FutureExt;
 use tokio::sync::SemaphorePermit;
 use toolward_policy::{config::Limits, units::Span};
-use wasmtime::{Trap, component::ResourceTableError};
+use wasmtime::{Trap, component::ResourceTableError, format_err};
 use wasmtime_wasi::I32Exit;
 
 use super::{
@@ -131,7 +133,8 @@ impl Run {
 async fn until_deadline<T>(call: &Call, work: impl Future<Output = wasmtime::Result<T>>) -> wasmtime::Result<T> {
     tokio::select! {
         biased;
-        result = work => result,
+        // A guest that finds a panic in a host function ends only its own call, which is still recorded.
+        result = AssertUnwindSafe(work).catch_unwind() => result.unwrap_or_else(|_| Err(format_err!("a host function panicked"))),
         () = async { tokio::time::sleep_until(call.deadline().into()).await } => Err(Exceeded(Limit::Time).into()),
     }
 }

@@ -2,11 +2,10 @@
 
 use std::{
     fs::File,
-    sync::{Arc, Once, Weak},
+    sync::{Arc, Weak},
 };
 
 use bytes::Bytes;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use wasmtime_wasi::p2::{DynOutputStream, OutputStream, Pollable, StreamError, StreamResult};
 
 use crate::{capabilities::Call, sandbox::Exceeded};
@@ -32,7 +31,6 @@ impl Meter {
     pub fn has_room(&mut self) -> bool {
         if self.open.len() >= MAX_OPEN {
             self.open.retain(|file| file.strong_count() > 0);
-            raise_descriptor_limit();
         }
         self.open.len() < MAX_OPEN
     }
@@ -40,18 +38,6 @@ impl Meter {
     pub fn opened(&mut self, file: &Arc<File>) {
         self.open.push(Arc::downgrade(file));
     }
-}
-
-/// Under the usual soft limit of 1024, four greedy calls would leave the host unable to open its store.
-fn raise_descriptor_limit() {
-    static RAISED: Once = Once::new();
-    RAISED.call_once(|| {
-        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-        let wanted = maximum.unwrap_or(u64::MAX).min(1 << 16);
-        if current.is_some_and(|current| current < wanted) {
-            setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).ok();
-        }
-    });
 }
 
 /// A file's output stream, charged to the disk limit before each write.

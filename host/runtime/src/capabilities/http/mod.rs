@@ -24,7 +24,7 @@ use wasmtime_wasi_http::{
 use super::{Call, clip, refusal::Remedy};
 use crate::{HttpRecord, sandbox::Guest};
 
-/// Further requests of the call wait their turn. This bounds its sockets, and the bodies that the host buffers.
+/// Further requests of the call wait their turn. This bounds the bodies that the host buffers.
 const MAX_SENDING: usize = 8;
 const MAX_METHOD_BYTES: usize = 32;
 const MAX_RECORDED_URL_BYTES: usize = 2000;
