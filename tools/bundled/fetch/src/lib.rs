@@ -56,7 +56,7 @@ fn readable(url: &Url, response: &Response) -> Result<String> {
     if let Some(coding) = response.header("content-encoding").filter(|coding| !matches!(*coding, "" | "identity")) {
         return Err(Failure::failed(format!("the server compressed the page ({coding}), though asked not to")));
     }
-    let content_type = response.header("content-type").unwrap_or("text/plain").to_ascii_lowercase();
+    let content_type = response.header("content-type").unwrap_or("application/octet-stream").to_ascii_lowercase();
     let kind = content_type.split(';').next().unwrap_or_default().trim();
     let is_html = matches!(kind, "text/html" | "application/xhtml+xml");
     let declared = || is_html.then(|| html::declared_charset(&response.body)).flatten();

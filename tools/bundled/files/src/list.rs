@@ -29,12 +29,13 @@ pub fn list_files(
         ControlFlow::Continue(())
     };
 
-    let mut note = String::new();
+    let (mut note, mut nothing) = (String::new(), "No files.");
     if let Some(glob) = glob.filter(|glob| !glob.is_empty()) {
         let visit = |path: &Path, relative: &Path, _: &mut _| {
             if glob_matches(&glob, relative) { add(path) } else { ControlFlow::Continue(()) }
         };
         note = folders.walk(&roots, visit)?.note();
+        nothing = "No files match, outside what .gitignore names.";
     } else {
         'roots: for root in &roots {
             let entries = match root.is_file() {
@@ -50,5 +51,5 @@ pub fn list_files(
             }
         }
     }
-    Ok(format!("{}{note}", if listing.is_empty() { "No files." } else { listing.trim_end() }))
+    Ok(format!("{}{note}", if listing.is_empty() { nothing } else { listing.trim_end() }))
 }

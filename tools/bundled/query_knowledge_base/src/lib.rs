@@ -9,7 +9,7 @@ use folders::Folders;
 use terms::{Counts, Query};
 use toolward_sdk::{Failure, Result, tool};
 
-const MAX_TEXT_MIB: usize = 32;
+const MAX_TEXT_MIB: usize = 24;
 /// How soon a repeated term stops adding to a score, and how much a long passage is discounted.
 const SATURATION: f64 = 1.2;
 const LENGTH_WEIGHT: f64 = 0.75;
@@ -27,7 +27,7 @@ fn query_knowledge_base(
     #[schemars(range(min = 1, max = 20))] limit: Option<usize>,
 ) -> Result<String> {
     let folders = Folders::granted()?;
-    let query = Query::parse(&query).ok_or_else(|| Failure::invalid("the query has no words to look for"))?;
+    let mut query = Query::parse(&query).ok_or_else(|| Failure::invalid("the query has no words to look for"))?;
     let (mut candidates, mut passage_count, mut total_length, mut bytes) = (Vec::new(), 0, 0, 0);
 
     let skipped = folders.walk(&folders.resolve_or_all(None)?, |path, _, skipped| {

@@ -1,6 +1,6 @@
 //! Finds a query's terms in text: stemmed words, and characters and their pairs in scripts that have no spaces.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::collections::{BTreeMap, HashMap};
 
 use rust_stemmers::{Algorithm, Stemmer};
 
@@ -13,12 +13,14 @@ const FILLERS: &[&str] = &[
 ];
 /// A shared character says less than a shared pair, which is usually a word.
 const CHARACTER_WEIGHT: f64 = 0.3;
+const MAX_WORDS_KEPT: usize = 200_000;
+const LONGEST_WORD: usize = 30;
 
 pub struct Query {
     terms: BTreeMap<String, usize>,
     pub weights: Vec<f64>,
-    /// Stemming is slow and keeps a word's first letter, so only words that start with one of these are stemmed.
-    initials: Vec<char>,
+    /// Stemming is slow, so each word that was met is kept, with the term that it is a form of.
+    met: HashMap<String, Option<usize>>,
     stemmer: Stemmer,
 }
 
@@ -38,35 +40,46 @@ impl Query {
         let stemmer = Stemmer::create(Algorithm::English);
         let (mut terms, mut weights) = (BTreeMap::new(), Vec::new());
         for word in &words {
-            terms.entry(stem(&stemmer, word).into_owned()).or_insert_with(|| {
+            let term = if is_stemmed(word) { stemmer.stem(word).into_owned() } else { word.clone() };
+            terms.entry(term).or_insert_with(|| {
                 let is_character = word.chars().count() == 1 && word.starts_with(is_unspaced);
                 weights.push(if is_character { CHARACTER_WEIGHT } else { 1.0 });
                 weights.len() - 1
             });
         }
-        let mut initials: Vec<char> = terms.keys().filter_map(|term| term.chars().next()).collect();
-        initials.dedup();
-        (!words.is_empty()).then_some(Self { terms, weights, initials, stemmer })
+        (!words.is_empty()).then(|| Self { terms, weights, met: HashMap::new(), stemmer })
     }
 
-    pub fn count(&self, texts: &[&str]) -> Counts {
+    pub fn count(&mut self, texts: &[&str]) -> Counts {
         let (mut found, mut length) = (BTreeMap::new(), 0);
         for text in texts {
             each_word(text, |word| {
                 length += 1;
-                if word.starts_with(self.initials.as_slice())
-                    && let Some(&term) = self.terms.get(&*stem(&self.stemmer, word))
-                {
+                if let Some(term) = self.term_of(word) {
                     *found.entry(term).or_insert(0.0) += 1.0;
                 }
             });
         }
         Counts { of_terms: found.into_iter().collect(), length }
     }
+
+    fn term_of(&mut self, word: &str) -> Option<usize> {
+        if !is_stemmed(word) {
+            return self.terms.get(word).copied();
+        }
+        if let Some(&term) = self.met.get(word) {
+            return term;
+        }
+        let term = self.terms.get(&*self.stemmer.stem(word)).copied();
+        if self.met.len() < MAX_WORDS_KEPT {
+            self.met.insert(word.to_owned(), term);
+        }
+        term
+    }
 }
 
-fn stem<'a>(stemmer: &Stemmer, word: &'a str) -> Cow<'a, str> {
-    if word.starts_with(|c: char| c.is_ascii()) { stemmer.stem(word) } else { word.into() }
+fn is_stemmed(word: &str) -> bool {
+    word.len() <= LONGEST_WORD && word.starts_with(|c: char| c.is_ascii_alphabetic())
 }
 
 /// Chinese, Japanese, Korean and Thai.
