@@ -12,11 +12,14 @@ macro_rules! bundled {
     };
 }
 
+pub const CALCULATOR: Bundled = bundled!("calculator");
+pub const WEB_SEARCH: Bundled = bundled!("web_search");
+pub const KNOWLEDGE_BASE: Bundled = bundled!("query_knowledge_base");
+
 /// What `init` puts in a new workspace.
-pub const TOOLS: &[Bundled] = &[
-    bundled!("calculator"),
-    bundled!("files"),
-    bundled!("fetch"),
-    bundled!("web_search"),
-    bundled!("query_knowledge_base"),
-];
+pub const TOOLS: &[Bundled] = &[CALCULATOR, bundled!("files"), bundled!("fetch"), WEB_SEARCH, KNOWLEDGE_BASE];
+
+// The tools of `toolward demo`.
+pub const GYM: Bundled = bundled!("gym");
+pub const SECRET: Bundled = bundled!("secret");
+pub const SHOP: Bundled = bundled!("shop");
