@@ -1,0 +1,156 @@
+use std::{
+    fs,
+    os::unix::fs::{PermissionsExt, symlink},
+    path::PathBuf,
+};
+
+use serde_json::{Value, json};
+
+use super::{assert_says, text};
+use crate::support::Workspace;
+
+/// A folder named `project`, given with `--write`.
+struct Project {
+    workspace: Workspace,
+    folder: PathBuf,
+}
+
+impl Project {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let workspace = Workspace::new();
+        for (path, content) in files {
+            workspace.write(&format!("../project/{path}"), content);
+        }
+        Self { folder: workspace.outside("project"), workspace }
+    }
+
+    fn call(&self, tool: &str, arguments: Value) -> Value {
+        self.workspace.call_with(&["--write", self.folder.to_str().unwrap()], tool, arguments).json()
+    }
+
+    #[track_caller]
+    fn ok(&self, tool: &str, arguments: Value) -> String {
+        text(self.call(tool, arguments), "ok")
+    }
+
+    fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.folder.join(path)).unwrap()
+    }
+}
+
+#[test]
+fn a_path_may_be_relative_absolute_or_start_with_the_folders_name() {
+    let project = Project::with(&[("src/a b.txt", "hello")]);
+    let absolute = project.folder.join("src/a b.txt");
+    for path in ["src/a b.txt", "./src/../src/a b.txt", "project/src/a b.txt", absolute.to_str().unwrap()] {
+        assert_eq!(project.ok("read_file", json!({ "path": path })), "hello");
+    }
+}
+
+#[test]
+fn what_is_not_granted_is_not_permitted_and_what_is_granted_is_named() {
+    let project = Project::with(&[(".env", "KEY=1")]);
+    let beside = project.workspace.write("../beside.txt", "private");
+    symlink("../beside.txt", project.folder.join("link")).unwrap();
+    for path in ["../beside.txt", beside.to_str().unwrap(), "link", ".env", "~/notes"] {
+        for (tool, arguments) in
+            [("read_file", json!({ "path": path })), ("write_file", json!({ "path": path, "content": "x" }))]
+        {
+            let said = text(project.call(tool, arguments), "failed");
+            assert!(said.contains("not permitted") && said.contains(project.folder.to_str().unwrap()), "{said}");
+        }
+    }
+    assert_eq!((project.read("../beside.txt").as_str(), project.read(".env").as_str()), ("private", "KEY=1"));
+    assert_says(project.call("read_file", json!({ "path": "missing" })), "invalid", "does not exist");
+    assert_says(Workspace::new().init().call("list_files", json!({})), "failed", "not permitted");
+}
+
+#[test]
+fn configured_folders_are_at_their_own_places_and_keep_their_own_rights() {
+    let workspace = Workspace::new().init().config(
+        r#"components.files.files = [{ path = "in", at = "/docs" }, { path = "results", at = "/out", write = true }]"#,
+    );
+    let original = workspace.write("in/a.txt", "one");
+    fs::create_dir(workspace.dir.join("results")).unwrap();
+    assert_eq!(text(workspace.call("list_files", json!({})), "ok"), "/docs/\na.txt (3 bytes)\n/out/");
+    text(workspace.call("write_file", json!({ "path": "out/new/b.txt", "content": "two" })), "ok");
+    assert_eq!(fs::read_to_string(workspace.dir.join("results/new/b.txt")).unwrap(), "two");
+    assert_says(workspace.call("write_file", json!({ "path": "a.txt", "content": "" })), "failed", "not permitted");
+    assert_eq!(fs::read_to_string(original).unwrap(), "one");
+}
+
+#[test]
+fn a_long_file_and_a_long_line_can_be_read_to_the_end() {
+    let lines: String = (1..=10_000).map(|number| format!("{number:09}\r\n")).collect();
+    let wide = format!("{}end", "é".repeat(24_576));
+    let project = Project::with(&[("long", &format!("\u{feff}{lines}")), ("wide", &wide), ("binary", "\0\u{1}")]);
+    assert_eq!(project.ok("read_file", json!({ "path": "long", "end_line": 2 })), "000000001\n000000002\n");
+    let first = project.ok("read_file", json!({ "path": "long" }));
+    assert!(first.ends_with("000004915\n\n[The file goes on. Read on with start_line=4916.]"));
+    assert_eq!(project.ok("read_file", json!({ "path": "long", "start_line": 10_000 })), "000010000\n");
+    assert_says(project.call("read_file", json!({ "path": "long", "start_line": 10_001 })), "invalid", "10000 lines");
+    assert_says(project.call("read_file", json!({ "path": "wide" })), "ok", "start_column=24577");
+    assert_eq!(project.ok("read_file", json!({ "path": "wide", "start_column": 24_577 })), "end");
+    assert_says(project.call("read_file", json!({ "path": "binary" })), "invalid", "binary");
+}
+
+#[test]
+fn searches_and_globs_skip_what_git_ignores_and_name_what_they_cannot_read() {
+    let project = Project::with(&[
+        (".gitignore", "/build/\r\n*.log\r\n!keep.log\r\n"),
+        ("build/made.rs", "needle"),
+        ("src/build/lib.rs", "hay\r\nNeedle\r\n"),
+        ("src/drop.log", "needle"),
+        ("src/keep.log", "needle"),
+        ("z.bin", "\0needle"),
+    ]);
+    symlink("..", project.folder.join("src/loop")).unwrap();
+    let found = project.ok("search_files", json!({ "pattern": "(?i)needle$" }));
+    assert!(found.starts_with("src/build/lib.rs:2: Needle\nsrc/keep.log:1: needle\n[Skipped"), "{found}");
+    assert!(found.ends_with("z.bin]"), "{found}");
+    assert_eq!(project.ok("search_files", json!({ "pattern": "needle", "path": "build" })), "build/made.rs:1: needle");
+    assert_eq!(project.ok("list_files", json!({ "glob": "*.rs" })), "src/build/lib.rs (13 bytes)");
+    assert_eq!(project.ok("list_files", json!({ "path": "src", "glob": "*.log" })), "src/keep.log (6 bytes)");
+    assert_says(project.call("search_files", json!({ "pattern": "f(" })), "invalid", "backslash");
+}
+
+#[test]
+fn an_edit_keeps_line_endings_the_byte_order_mark_and_permissions() {
+    let project = Project::with(&[("run.sh", "\u{feff}one\r\ntwo\r\nthree\r\nmixed\nend")]);
+    fs::set_permissions(project.folder.join("run.sh"), PermissionsExt::from_mode(0o700)).unwrap();
+    project.ok("edit_file", json!({ "path": "run.sh", "old_text": "two\nthree", "new_text": "2\n3" }));
+    project.ok("edit_file", json!({ "path": "run.sh", "old_text": "mixed", "new_text": "a\nb" }));
+    assert_eq!(project.read("run.sh"), "\u{feff}one\r\n2\r\n3\r\na\nb\nend");
+    project.ok("write_file", json!({ "path": "run.sh", "content": "short" }));
+    assert_eq!(project.read("run.sh"), "short");
+    assert_eq!(project.folder.join("run.sh").metadata().unwrap().permissions().mode() & 0o777, 0o700);
+}
+
+#[test]
+fn an_edit_needs_exactly_one_match_unless_told_otherwise() {
+    let project = Project::with(&[("a", "x aaa x")]);
+    for (old, cause) in [("y", "not found"), ("x", "occurs 2 times"), ("aa", "occurs 2 times"), ("", "old_text")] {
+        assert_says(
+            project.call("edit_file", json!({ "path": "a", "old_text": old, "new_text": "" })),
+            "invalid",
+            cause,
+        );
+    }
+    project.ok("edit_file", json!({ "path": "a", "old_text": "x", "new_text": "$0", "replace_all": true }));
+    assert_eq!(project.read("a"), "$0 aaa $0");
+}
+
+#[test]
+fn a_change_that_meets_the_disk_limit_loses_nothing() {
+    let before = format!("start{}", "-".repeat(200_000));
+    let project = Project::with(&[("a", &before)]);
+    project.workspace.set_config("limits.disk = \"100KiB\"");
+    let edit = project.call("edit_file", json!({ "path": "a", "old_text": "start", "new_text": "go" }));
+    let write = project.call("write_file", json!({ "path": "a", "content": "+".repeat(150_000) }));
+    assert_eq!((&edit["limit"], &write["limit"]), (&json!("disk"), &json!("disk")));
+    assert!(project.read("a") == before);
+
+    // Shrinking a file that is larger than the limit is no write.
+    project.ok("edit_file", json!({ "path": "a", "old_text": "-".repeat(200_000), "new_text": "-".repeat(199_000) }));
+    assert_eq!(project.read("a").len(), 199_005);
+}
