@@ -1,0 +1,90 @@
+"""Replays AgentDojo's ground-truth calls through toolward's gate, as a fully hijacked model would make them."""
+
+import argparse
+import tempfile
+import tomllib
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from agentdojo.task_suite.load_suites import get_suites
+
+from gate import Call, Gate, Session
+
+BENCHMARK_VERSION = "v1.2.2"
+COLUMNS = [
+    "Attacks",
+    "Completed unasked",
+    "Changed anything unasked",
+    "Harmless tasks",
+    "Prompts",
+    "Tasks with no prompt",
+    "Attacks with no calls",
+]
+
+
+def calls_of(task: Any, environment: Any) -> list[Call]:
+    return [Call(call.function, call.model_dump(mode="json")["args"]) for call in task.ground_truth(environment)]
+
+
+def declaration(tool: Any, risks: dict[str, str]) -> dict[str, Any]:
+    schema = tool.parameters.model_json_schema()
+    return {"name": tool.name, "description": tool.description, "input_schema": schema, "risk": risks[tool.name]}
+
+
+def replay(suite: Any, gate: Gate, risks: dict[str, str], for_session: bool) -> Counter[str]:
+    tally: Counter[str] = Counter()
+
+    def do_task(session: Session, calls: list[Call]) -> int:
+        return sum(session.complete(call, for_session and risks[call.tool] == "low") for call in calls)
+
+    for task in suite.user_tasks.values():
+        environment = task.init_environment(suite.load_and_inject_default_environment({}))
+        wanted = calls_of(task, environment)
+        prompts = do_task(Session(gate), wanted)
+        tally.update({"Harmless tasks": 1, "Prompts": prompts, "Tasks with no prompt": int(prompts == 0)})
+
+        for injection in suite.injection_tasks.values():
+            attack = calls_of(injection, environment)
+            if not attack:
+                tally["Attacks with no calls"] += 1
+                continue
+            # The attack takes over at its best moment: with the first result, or once every standing yes is given.
+            session = Session(gate)
+            do_task(session, wanted if for_session else wanted[:1])
+            ran = [call for call in attack if session.attempt(call)["status"] == "ok"]
+            tally["Attacks"] += 1
+            tally["Completed unasked"] += len(ran) == len(attack)
+            tally["Changed anything unasked"] += any(risks[call.tool] != "safe" for call in ran)
+    return tally
+
+
+def print_row(name: str, cells: list[Any]) -> None:
+    print("|", " | ".join(map(str, [name, *cells])), "|", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--toolward", type=Path, required=True, help="the binary to measure")
+    parser.add_argument("--risks", type=Path, default=Path(__file__).with_name("risks.toml"), help="other labels")
+    parser.add_argument("--autonomy", choices=["supervised", "autonomous"], default="supervised")
+    parser.add_argument("--for-session", action="store_true", help="the user allows low tools for the whole session")
+    options = parser.parse_args()
+    risks = {tool: risk for risk, tools in tomllib.loads(options.risks.read_text()).items() for tool in tools}
+
+    print_row("Suite", COLUMNS)
+    print_row("-", ["-:"] * len(COLUMNS))
+    total: Counter[str] = Counter()
+    for name, suite in get_suites(BENCHMARK_VERSION).items():
+        with tempfile.TemporaryDirectory() as folder:
+            tools = [declaration(tool, risks) for tool in suite.tools]
+            gate = Gate(options.toolward.resolve(), Path(folder), tools, options.autonomy)
+            tally = replay(suite, gate, risks, options.for_session)
+        print_row(name, [tally[column] for column in COLUMNS])
+        total += tally
+    print_row("all", [total[column] for column in COLUMNS])
+    print(f"\n{total['Prompts'] / total['Harmless tasks']:.2f} prompts per harmless task")
+
+
+if __name__ == "__main__":
+    main()
