@@ -90,11 +90,11 @@ async fn in_full(site: &Site, me: Identity, approval: Approval) -> Json<Value> {
     let is_open = matches!(state, ApprovalState::Pending | ApprovalState::Approved);
     let state = if is_open && *expires <= Timestamp::now() { json!("expired") } else { json!(state) };
     Json(json!({
-            "id": id, "user": user, "tool": tool, "risk": risk, "session": session, "state": state,
-            "description": catalog.tools.get(tool.as_str()).map(|tool| tool.description()),
-            "arguments": indented(&approval.arguments),
-            "reason": ask.reason, "rule": ask.rule, "needs": ask.people(), "for_session": ask.taint_only,
-            "approved_by": approved_by, "denial": denial, "created": created, "expires": expires,
-    //        "cannot_approve": approval.may_approve(&Approver::Proven(me.user), false).err(),
-        }))
+        "id": id, "user": user, "tool": tool, "risk": risk, "session": session, "state": state,
+        "description": catalog.tools.get(tool.as_str()).map(|tool| tool.description()),
+        "arguments": indented(&approval.arguments),
+        "reason": ask.reason, "rule": ask.rule, "needs": ask.people(), "for_session": ask.taint_only,
+        "approved_by": approved_by, "denial": denial, "created": created, "expires": expires,
+        "cannot_approve": approval.may_approve(&Approver::Proven(me.user), false).err(),
+    }))
 }

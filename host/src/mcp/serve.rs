@@ -33,6 +33,7 @@ pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<()> {
 
     let stops = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
     let _stopper = AbortOnDropHandle::new(tokio::spawn(stop_on(stops, server.clone())));
+    let config = Arc::new(workspace.config.clone());
     let reloader = Reloader::new(workspace, narrowing, gate.clone(), signal(SignalKind::hangup())?);
     let mut loader = tokio::spawn(reloader.run());
 
@@ -40,7 +41,7 @@ pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<()> {
         match http {
             Some(address) => {
                 let routes = http::router(server.clone(), scope);
-                web::serve(gate.clone(), &address, routes, server.closing.clone()).await
+                web::serve(gate.clone(), config, &address, routes, server.closing.clone()).await
             }
             None => {
                 if terminal::is_interactive() {

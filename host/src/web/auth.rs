@@ -34,7 +34,7 @@ impl Site {
     pub async fn identify(&self, secret: &str) -> Result<Identity, Problem> {
         // The store's tokens have no dots.
         if secret.contains('.')
-            && let Some(oidc) = &self.gate.catalog().await.config.oidc
+            && let Some(oidc) = &self.config().oidc
         {
             return jwt::verify(&self.issuer, oidc, secret).await;
         }
@@ -58,7 +58,7 @@ pub async fn require_bearer(State(site): State<Arc<Site>>, mut request: Request,
             next.run(request).await
         }
         Err(problem) if problem.status == StatusCode::UNAUTHORIZED => {
-            let config = site.gate.catalog().await.config.clone();
+            let config = site.config();
             let base = base_url(&config.http, request.headers());
             let error = if bearer(request.headers()).is_some() { ", error=\"invalid_token\"" } else { "" };
             let challenge =
@@ -71,7 +71,7 @@ pub async fn require_bearer(State(site): State<Arc<Site>>, mut request: Request,
 
 /// Tells an MCP client where to sign in (RFC 9728).
 pub async fn metadata(State(site): State<Arc<Site>>, headers: HeaderMap) -> Json<Value> {
-    let config = site.gate.catalog().await.config.clone();
+    let config = site.config();
     Json(json!({
         "resource": format!("{}/mcp", base_url(&config.http, &headers)),
         "resource_name": "toolward",

@@ -11,20 +11,12 @@ mod problem;
 use std::{sync::Arc, time::Duration};
 
 pub use auth::{Identity, bearer};
-use axum::{
-    Router,
-    body::Body,
-    extract::{Request, State},
-    middleware::{Next, from_fn_with_state},
-    response::Response,
-    routing::get,
-};
-use futures::StreamExt;
-use http::Method;
+use axum::{Router, middleware::from_fn_with_state, routing::get};
 pub use jwt::APPROVE_SCOPE;
 pub use problem::Problem;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
+use toolward_policy::Config;
 use toolward_runtime::Gate;
 
 use crate::cli::{exit, terminal};
@@ -36,15 +28,29 @@ const DRAIN_MARGIN: Duration = Duration::from_secs(10);
 /// What every request shares.
 pub struct Site {
     pub gate: Gate,
+    first_config: Arc<Config>,
     listening: origin::Listening,
     issuer: issuer::Issuer,
     metrics: Arc<monitoring::Metrics>,
 }
 
+impl Site {
+    /// The present configuration. A handshake must not wait for the tools to compile.
+    fn config(&self) -> Arc<Config> {
+        self.gate.changes().borrow().as_ref().map_or(&self.first_config, |catalog| &catalog.config).clone()
+    }
+}
+
 /// Serves until `shutdown`, and then until the calls that are running have answered.
 ///
 /// Each request that reaches `mcp` has an [`Identity`] in its extensions.
-pub async fn serve(gate: Gate, address: &str, mcp: Router, shutdown: CancellationToken) -> anyhow::Result<()> {
+pub async fn serve(
+    gate: Gate,
+    first_config: Arc<Config>,
+    address: &str,
+    mcp: Router,
+    shutdown: CancellationToken,
+) -> anyhow::Result<()> {
     let listener = TcpListener::bind(address).await.map_err(|error| {
         exit::usage(format!("cannot listen on {address}: {error}. Give a free HOST:PORT, such as 127.0.0.1:8080"))
     })?;
@@ -54,6 +60,7 @@ pub async fn serve(gate: Gate, address: &str, mcp: Router, shutdown: Cancellatio
         issuer: issuer::Issuer::default(),
         metrics: monitoring::Metrics::observing(&gate),
         gate: gate.clone(),
+        first_config,
     });
     // Always said, and as part of the log where a program may be reading that.
     if tracing::enabled!(tracing::Level::INFO) {
@@ -62,7 +69,7 @@ pub async fn serve(gate: Gate, address: &str, mcp: Router, shutdown: Cancellatio
         terminal::say(&format!("listening on http://{bound}"));
     }
     let open = tokio::select! {
-        open = connections::accept(listener, routes(site, mcp, &shutdown), &shutdown) => open,
+        open = connections::accept(listener, routes(site, mcp), &shutdown) => open,
         never = keep_recovering(&gate) => match never {},
     };
     tracing::info!(connections = open.len(), "draining");
@@ -72,10 +79,8 @@ pub async fn serve(gate: Gate, address: &str, mcp: Router, shutdown: Cancellatio
     Ok(())
 }
 
-fn routes(site: Arc<Site>, mcp: Router, shutdown: &CancellationToken) -> Router {
-    let mcp = mcp
-        .route_layer(from_fn_with_state(shutdown.clone(), end_subscriptions))
-        .route_layer(from_fn_with_state(site.clone(), auth::require_bearer));
+fn routes(site: Arc<Site>, mcp: Router) -> Router {
+    let mcp = mcp.route_layer(from_fn_with_state(site.clone(), auth::require_bearer));
     let metadata = Router::new()
         .route(auth::METADATA_PATH, get(auth::metadata))
         .route(&format!("{}/mcp", auth::METADATA_PATH), get(auth::metadata))
@@ -89,17 +94,6 @@ fn routes(site: Arc<Site>, mcp: Router, shutdown: &CancellationToken) -> Router 
         .layer(from_fn_with_state(site.clone(), origin::check))
         // A balancer probes under any name, and learns nothing but whether to send calls here.
         .route("/healthz", get(monitoring::health).with_state(site))
-}
-
-/// A stream of notifications has no end of its own, so it must not hold up the drain.
-async fn end_subscriptions(State(shutdown): State<CancellationToken>, request: Request, next: Next) -> Response {
-    let subscribes = request.method() == Method::GET
-        || request.headers().get("mcp-method").is_some_and(|method| method == "subscriptions/listen");
-    let response = next.run(request).await;
-    if !subscribes {
-        return response;
-    }
-    response.map(|body| Body::from_stream(body.into_data_stream().take_until(shutdown.cancelled_owned())))
 }
 
 /// Closes the calls of replicas that died, so that the audit says so and their state is free again.

@@ -62,7 +62,7 @@ pub fn base_url(http: &Http, headers: &HeaderMap) -> String {
 }
 
 pub async fn check(State(site): State<Arc<Site>>, request: Request, next: Next) -> Result<Response, Problem> {
-    let config = site.gate.catalog().await.config.clone();
+    let config = site.config();
     let host = host(request.headers());
     if !site.listening.accepts_host(&config.http, host) {
         return Err(Problem::forbidden(format!(

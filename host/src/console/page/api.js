@@ -30,7 +30,11 @@ async function send(path, options) {
  */
 export async function api(path, posted) {
   const headers = { "X-CSRF-Token": session()?.csrf ?? "", "Content-Type": "application/json" };
-  const { response, body, error } = await send(path, { method: posted ? "POST" : "GET", headers, body: JSON.stringify(posted) });
+  const { response, body, error } = await send(path, {
+    method: posted ? "POST" : "GET",
+    headers,
+    body: JSON.stringify(posted),
+  });
   if (response.ok) return body;
   // A late answer to an earlier sign-in says nothing about this one.
   if ([401, 403].includes(response.status) && headers["X-CSRF-Token"] === (session()?.csrf ?? "")) {
@@ -43,7 +47,10 @@ export async function api(path, posted) {
 /** @param {string} token */
 export async function signIn(token) {
   if (!/^[!-~]+$/.test(token)) throw new Error("this is not a token: one has no spaces, and only plain characters");
-  const { response, body, error } = await send("session", { method: "POST", headers: { Authorization: `Bearer ${token}` } });
+  const { response, body, error } = await send("session", {
+    method: "POST",
+    headers: { Authorization: `Bearer ${token}` },
+  });
   if (!response.ok) throw error;
   localStorage.setItem(STORED, JSON.stringify(body));
 }

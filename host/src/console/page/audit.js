@@ -49,7 +49,12 @@ function filters(filter) {
   /** @type {(label: string, name: string) => HTMLElement} */
   const field = (label, name) => {
     const [type, value] = TIMES.includes(name) ? ["datetime-local", localTime(filter[name])] : ["text", filter[name]];
-    return h("label", {}, label, h("input", { name, type, value: value ?? "", autocapitalize: "none", spellcheck: false }));
+    return h(
+      "label",
+      {},
+      label,
+      h("input", { name, type, value: value ?? "", autocapitalize: "none", spellcheck: false }),
+    );
   };
   const options = ["", ...CALL_STATUSES, ...OTHER_STATUSES].map((value) =>
     h("option", { value, selected: value === filter.status }, value || "any"),
@@ -58,11 +63,24 @@ function filters(filter) {
   const reset = Object.keys(filter).length > 0 && h("a", { href: "#audit" }, "Clear");
   const texts = [field("User", "user"), field("Tool", "tool"), field("Session", "session")];
   const actions = h("div", "actions", h("button", {}, "Filter"), reset);
-  const form = h("form", { className: "filters", role: "search" }, texts, status, field("From", "since"), field("To", "until"), actions);
+  const form = h(
+    "form",
+    { className: "filters", role: "search" },
+    texts,
+    status,
+    field("From", "since"),
+    field("To", "until"),
+    actions,
+  );
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    const given = [...new FormData(form)].map(([name, value]) => [name, String(value).trim()]).filter(([, value]) => value);
-    const exact = given.map(([name = "", value = ""]) => [name, TIMES.includes(name) ? new Date(value).toISOString() : value]);
+    const given = [...new FormData(form)]
+      .map(([name, value]) => [name, String(value).trim()])
+      .filter(([, value]) => value);
+    const exact = given.map(([name = "", value = ""]) => [
+      name,
+      TIMES.includes(name) ? new Date(value).toISOString() : value,
+    ]);
     const before = location.hash;
     location.hash = href("audit", Object.fromEntries(exact));
     // The same filter again asks for what is new.
@@ -88,5 +106,10 @@ export async function sessionView(session) {
     fill(owner, h("code", {}, session), records[0] && ` of ${records[0].user}, oldest first`);
   });
   await older.loaded;
-  return h("div", {}, h("header", "title", h("h1", {}, "Session"), owner), h("section", "card session", older.element, list));
+  return h(
+    "div",
+    {},
+    h("header", "title", h("h1", {}, "Session"), owner),
+    h("section", "card session", older.element, list),
+  );
 }

@@ -24,7 +24,12 @@ async function earlier({ id, session, created }) {
   const { records, more } = await fetchRecords({ session, until, limit: String(4 * EARLIER_CALLS) });
   const before = withoutEndedStarts(records).filter((record) => record.approval !== id);
   const hasMore = more || before.length > EARLIER_CALLS;
-  const heading = h("h3", {}, "Earlier in this session", h("a", { href: href("session", { id: session }) }, "Timeline"));
+  const heading = h(
+    "h3",
+    {},
+    "Earlier in this session",
+    h("a", { href: href("session", { id: session }) }, "Timeline"),
+  );
   const list = timeline(before.slice(0, EARLIER_CALLS).reverse());
   const note = hasMore ? `The last ${list.children.length}:` : !before.length && "Nothing. This is its first call.";
   return h("section", "earlier", heading, note && h("p", "muted", note), list);
@@ -68,11 +73,23 @@ class Card {
         h("h2", {}, h("code", {}, tool), badge(risk, `${risk} risk`)),
         h("p", "muted", "for ", h("strong", {}, user), " at ", time(created), " · ", h("code", {}, id)),
       ),
-      h("p", "why", h("strong", {}, "Why it asks"), h("span", {}, reason), h("span", "muted", `Needs ${needs}, by ${clock(expires, "short")}`)),
+      h(
+        "p",
+        "why",
+        h("strong", {}, "Why it asks"),
+        h("span", {}, reason),
+        h("span", "muted", `Needs ${needs}, by ${clock(expires, "short")}`),
+      ),
       h(
         "div",
         "facts",
-        h("section", {}, h("h3", {}, "Arguments"), json(approval.arguments), description && h("p", "muted description", description)),
+        h(
+          "section",
+          {},
+          h("h3", {}, "Arguments"),
+          json(approval.arguments),
+          description && h("p", "muted description", description),
+        ),
         history,
       ),
       form,
@@ -124,7 +141,12 @@ export class Inbox {
   cards = new Map();
   list = h("div", "requests");
   summary = h("p", "muted", "Loading…");
-  empty = h("div", { className: "empty", hidden: true }, h("strong", {}, "Nothing is waiting"), "New requests appear here by themselves.");
+  empty = h(
+    "div",
+    { className: "empty", hidden: true },
+    h("strong", {}, "Nothing is waiting"),
+    "New requests appear here by themselves.",
+  );
   clear = h("button", { className: "quiet", hidden: true, onclick: () => this.clearAnswered() }, "Clear answered");
   element = h("div", {}, h("header", "title", h("h1", {}, "Inbox"), this.summary, this.clear), this.list, this.empty);
 

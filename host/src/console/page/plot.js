@@ -30,7 +30,11 @@ function ceiling(most) {
 function totals({ calls, denied }, when) {
   /** @type {(kind: string, count: number, label: string) => HTMLElement} */
   const total = (kind, count, label) => h("span", `total ${kind}`, h("strong", {}, number(count)), ` ${label} `);
-  return [total("calls", calls, calls === 1 ? "call" : "calls"), total("refused", denied, "denied"), h("span", "muted", when)];
+  return [
+    total("calls", calls, calls === 1 ? "call" : "calls"),
+    total("refused", denied, "denied"),
+    h("span", "muted", when),
+  ];
 }
 
 /**
@@ -55,10 +59,17 @@ class Plot {
   /** Counts loads, so that one for a range that was left stops. */
   turn = 0;
   readout = h("p", { className: "readout", role: "status" }, "Loading…");
-  bars = h("div", { className: "bars", tabIndex: 0, role: "group", ariaLabel: "Calls over time; use the arrow keys and Enter" });
+  bars = h("div", {
+    className: "bars",
+    tabIndex: 0,
+    role: "group",
+    ariaLabel: "Calls over time; use the arrow keys and Enter",
+  });
   scale = h("div", "scale");
   axis = h("div", "axis");
-  buttons = Object.entries(RANGES).map(([value, label]) => h("button", { value, onclick: () => void this.load(value) }, label));
+  buttons = Object.entries(RANGES).map(([value, label]) =>
+    h("button", { value, onclick: () => void this.load(value) }, label),
+  );
   element = h(
     "section",
     "card plot",
@@ -96,18 +107,33 @@ class Plot {
     const { bars, complete } = this.activity;
     this.chosen = index;
     [...this.bars.children].forEach((bar, at) => bar.classList.toggle("chosen", at === index));
-    const all = bars.reduce((sum, bar) => ({ calls: sum.calls + bar.calls, denied: sum.denied + bar.denied }), { calls: 0, denied: 0 });
+    const all = bars.reduce((sum, bar) => ({ calls: sum.calls + bar.calls, denied: sum.denied + bar.denied }), {
+      calls: 0,
+      denied: 0,
+    });
     const span = [index, index + 1].map((at) => clock(this.startOf(at), "short")).join(" to ");
-    fill(this.readout, totals(bars[index] ?? all, complete ? (bars[index] ? span : `in the last ${range}`) : "so far; still counting…"));
+    fill(
+      this.readout,
+      totals(bars[index] ?? all, complete ? (bars[index] ? span : `in the last ${range}`) : "so far; still counting…"),
+    );
   }
 
   /** @param {Activity} activity */
   draw(activity) {
     this.activity = activity;
     const top = ceiling(Math.max(...activity.bars.map(({ calls }) => calls)));
-    fill(this.bars, activity.bars.map((counts) => bar(counts, top)));
-    fill(this.scale, [top, top / 2, 0].map((count) => h("span", {}, number(count))));
-    fill(this.axis, [0, 0.5, 1].map((part) => h("span", {}, clock(this.startOf(part * activity.bars.length), "short"))));
+    fill(
+      this.bars,
+      activity.bars.map((counts) => bar(counts, top)),
+    );
+    fill(
+      this.scale,
+      [top, top / 2, 0].map((count) => h("span", {}, number(count))),
+    );
+    fill(
+      this.axis,
+      [0, 0.5, 1].map((part) => h("span", {}, clock(this.startOf(part * activity.bars.length), "short"))),
+    );
     this.choose(this.chosen);
   }
 

@@ -34,7 +34,8 @@ export function withoutEndedStarts(records, ended = new Set()) {
 
 /** @param {AuditRecord} record */
 function preview(record) {
-  if (record.event === "approval") return `by ${record.approvers?.join(", ")}${record.result ? `: ${record.result}` : ""}`;
+  if (record.event === "approval")
+    return `by ${record.approvers?.join(", ")}${record.result ? `: ${record.result}` : ""}`;
   const start = (record.arguments ?? record.result ?? "").slice(0, 4 * PREVIEW_CHARS).replace(/\n */g, " ");
   return start.slice(0, PREVIEW_CHARS).toWellFormed();
 }
@@ -59,7 +60,11 @@ function facts(record) {
     ["Called by", record.parent],
     ["Tool’s digest", record.digest],
   ];
-  return h("dl", {}, all.flatMap(([name, value]) => (value ? [h("dt", {}, name), h("dd", {}, value)] : [])));
+  return h(
+    "dl",
+    {},
+    all.flatMap(([name, value]) => (value ? [h("dt", {}, name), h("dd", {}, value)] : [])),
+  );
 }
 
 /** @param {AuditRecord} record */
@@ -67,7 +72,10 @@ function body(record) {
   const requests = record.requests?.map(({ method, url, status, error }) => `${method} ${url} → ${error ?? status}`);
   const texts = [
     record.arguments && [h("h3", {}, "Arguments"), json(record.arguments)],
-    record.result && [h("h3", {}, record.result_sha256 ? "Start of the result" : "Result"), h("pre", {}, record.result)],
+    record.result && [
+      h("h3", {}, record.result_sha256 ? "Start of the result" : "Result"),
+      h("pre", {}, record.result),
+    ],
     requests && [h("h3", {}, "Requests"), h("pre", {}, requests.join("\n"))],
   ];
   return h("div", "opened", h("div", {}, ...texts), facts(record));
@@ -79,7 +87,15 @@ function body(record) {
  */
 function item(record, who) {
   const name = h("code", "tool", record.tool || record.event);
-  const summary = h("summary", {}, time(record.time), who, name, h("span", "preview", preview(record)), badge(record.status));
+  const summary = h(
+    "summary",
+    {},
+    time(record.time),
+    who,
+    name,
+    h("span", "preview", preview(record)),
+    badge(record.status),
+  );
   const details = h("details", {}, summary);
   details.addEventListener("toggle", () => details.append(body(record)), { once: true });
   return h("li", `record is-${record.status}`, details);

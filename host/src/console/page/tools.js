@@ -17,8 +17,12 @@ const RISKS = ["forbidden", "high", "low", "safe"];
 function grants({ sandboxed, grants, not_granted }) {
   if (!sandboxed) return h("p", "error", "Not sandboxed: it can do whatever its server can.");
   const granted = grants.map(([how, what]) => h("li", {}, h("span", "how", how), h("code", {}, what)));
-  const missing = not_granted.map((need) => h("li", "muted", h("span", "how missing", "not granted"), h("code", {}, need)));
-  return granted.length + missing.length ? h("ul", {}, granted, missing) : h("p", "muted", "No files, network or state");
+  const missing = not_granted.map((need) =>
+    h("li", "muted", h("span", "how missing", "not granted"), h("code", {}, need)),
+  );
+  return granted.length + missing.length
+    ? h("ul", {}, granted, missing)
+    : h("p", "muted", "No files, network or state");
 }
 
 /** @param {Rule} rule */
@@ -41,7 +45,13 @@ function row(tool) {
     h("p", "muted", sandboxed ? `${source}.wasm` : `server ${source}`),
   );
   const limits = rules.some(Boolean) ? h("ul", {}, rules) : h("p", "muted", "None");
-  return h("li", {}, about, h("div", {}, h("h3", {}, "Grants"), grants(tool)), h("div", {}, h("h3", {}, "Rules"), limits));
+  return h(
+    "li",
+    {},
+    about,
+    h("div", {}, h("h3", {}, "Grants"), grants(tool)),
+    h("div", {}, h("h3", {}, "Rules"), limits),
+  );
 }
 
 export async function toolsView() {
@@ -51,7 +61,12 @@ export async function toolsView() {
   return h(
     "div",
     {},
-    h("header", "title", h("h1", {}, "Tools"), h("p", "muted", `${number(tools.length)} loaded; autonomy is ${autonomy}`)),
+    h(
+      "header",
+      "title",
+      h("h1", {}, "Tools"),
+      h("p", "muted", `${number(tools.length)} loaded; autonomy is ${autonomy}`),
+    ),
     problems.map((problem) => h("pre", "problem", problem)),
     tools.length ? h("ul", "card tools", riskiestFirst.map(row)) : h("p", "empty", "No tool is loaded."),
   );
