@@ -1,9 +1,19 @@
 //! Accepts connections, and lets each finish its request when the server stops.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use axum::Router;
-use hyper::server::conn::http1;
+use hyper::{
+    server::conn::http1,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
@@ -55,15 +65,22 @@ fn max_connections() -> usize {
 async fn converse(stream: TcpStream, routes: Router, shutdown: CancellationToken) {
     // This fails only if the peer has gone, which the first read finds too.
     let _ = stream.set_nodelay(true);
+    let (routes, has_asked) = (TowerToHyperService::new(routes), AtomicBool::new(false));
+    let service = service_fn(|request| {
+        has_asked.store(true, Ordering::Relaxed);
+        routes.call(request)
+    });
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(HEADER_TIMEOUT)
             .max_buf_size(MAX_HEADER_BYTES)
-            .serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes))
+            .serve_connection(TokioIo::new(stream), service)
     );
     let ended = match shutdown.run_until_cancelled(connection.as_mut()).await {
         Some(ended) => ended,
+        // hyper would wait for the rest of a first request's headers, which may never come.
+        None if !has_asked.load(Ordering::Relaxed) => return,
         None => {
             connection.as_mut().graceful_shutdown();
             connection.await
