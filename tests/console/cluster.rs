@@ -1,0 +1,65 @@
+//! A PostgreSQL server of a test's own, which it may crash.
+
+use std::{fs, os::unix::fs::PermissionsExt, process::Command};
+
+use tempfile::TempDir;
+
+pub struct Cluster {
+    folder: TempDir,
+    /// Further flags of the server.
+    options: String,
+}
+
+impl Cluster {
+    /// It listens only on a socket in its folder, so no other test can take its port while it is down.
+    pub fn create() -> Self {
+        let folder = tempfile::Builder::new().prefix("toolward-pg-").tempdir_in("/tmp").unwrap();
+        fs::set_permissions(&folder, fs::Permissions::from_mode(0o777)).unwrap();
+        // What is acknowledged must survive even on a server that is set up to lose its last commits.
+        let options = format!("-h '' -k {} -c synchronous_commit=off", folder.path().display());
+        let cluster = Self { folder, options };
+        cluster
+            .run("initdb", &["-D", "data", "-U", "toolward", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"]);
+        cluster.start();
+        cluster
+    }
+
+    pub fn url(&self, database: &str) -> String {
+        format!("postgres://toolward@/{database}?host={}", self.folder.path().display())
+    }
+
+    pub fn execute(&self, sql: &str) {
+        self.run("psql", &[&self.url("postgres"), "-c", sql]);
+    }
+
+    pub fn start(&self) {
+        self.run("pg_ctl", &["start", "-D", "data", "-l", "log", "-t", "120", "-o", &self.options]);
+    }
+
+    /// Stops it with no checkpoint, so that its next start is a crash recovery.
+    pub fn crash(&self) {
+        self.run("pg_ctl", &["stop", "-D", "data", "-m", "immediate"]);
+    }
+
+    /// PostgreSQL refuses to run as root.
+    fn command(&self, program: &str) -> Command {
+        let is_root = rustix::process::geteuid().is_root();
+        let mut command = Command::new(if is_root { "runuser" } else { program });
+        command
+            .args(if is_root { vec!["-u", "postgres", "--", program] } else { Vec::new() })
+            .current_dir(&self.folder);
+        command
+    }
+
+    #[track_caller]
+    fn run(&self, program: &str, args: &[&str]) {
+        let output = self.command(program).args(args).output().expect("PostgreSQL's programs should be on PATH");
+        assert!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        let _ = self.command("pg_ctl").args(["stop", "-D", "data", "-m", "immediate"]).output();
+    }
+}
