@@ -38,6 +38,7 @@ use crate::{
     Catalog, Federation, Outcome, Problem, Store, Tool,
     catalog::{Loader, Mismatch},
     sandbox::Sandbox,
+    store::Approval,
 };
 
 pub struct Options {
@@ -110,6 +111,11 @@ impl Gate {
         let (arguments, _) = call.take_arguments();
         let refusal = call.note_arguments(&arguments).err().unwrap_or(Refusal::Denied(why));
         call.record(Err(refusal)).await
+    }
+
+    /// Tells the webhook about a call that was to be answered on the spot, and was not.
+    pub async fn announce(&self, approval: &Approval) {
+        webhook::announce(self, &self.catalog().await.config, approval);
     }
 
     /// Loads the tools under this configuration. On an error, the catalog stays as it was.

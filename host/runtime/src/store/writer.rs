@@ -142,6 +142,22 @@ impl Store {
         answer.await.map_err(|_| StoreError("it is shutting down".into()))?
     }
 
+    /// Connects in the background, so that the first call need not wait for it.
+    pub fn warm(&self) {
+        if !std::mem::replace(&mut self.0.writer.queue.lock().has_leader, true) {
+            let store = self.clone();
+            tokio::task::spawn_blocking(move || {
+                // A failure here is met again, and reported, by the first write.
+                *store.0.writer.link.lock() = store.link().ok();
+                drop(Leader(&store));
+            });
+        }
+    }
+
+    fn link(&self) -> Result<Link> {
+        self.connect().map(|db| Link { db, chain: Chain::default() })
+    }
+
     /// Whether the last write failed.
     pub(crate) fn is_failing(&self) -> bool {
         self.0.writer.failing.load(Ordering::Relaxed)
@@ -152,11 +168,11 @@ impl Store {
         loop {
             let mut slot = writer.link.lock();
             let (jobs, durability) = writer.take();
-            let connect = || self.connect().map(|db| Link { db, chain: Chain::default() });
-            let begun = slot.take().filter(|link| link.db.is_alive()).map_or_else(connect, Ok).and_then(|mut link| {
-                link.db.begin(durability)?;
-                Ok(link)
-            });
+            let begun =
+                slot.take().filter(|link| link.db.is_alive()).map_or_else(|| self.link(), Ok).and_then(|mut link| {
+                    link.db.begin(durability)?;
+                    Ok(link)
+                });
             writer.finish(&mut slot, begun, jobs);
             drop(slot);
             if !writer.keeps_leading() {
