@@ -16,7 +16,7 @@ pub fn build(workspace: &Workspace, folder: &Path, args: &[&str]) -> Ran {
 
 /// Makes, builds and calls the sample in an empty folder, then builds it with `change` applied.
 fn sample_then(language: &str, change: impl FnOnce(&Path)) -> Workspace {
-    let workspace = Workspace::new().config("limits.fuel = 1_000_000_000\n");
+    let workspace = Workspace::new().config("limits.fuel = 1_000_000_000\ntools.2-words.retries = 1\n");
     let folder = workspace.outside("my tools");
     workspace.run_in(&folder, &["new", "2-words", "--lang", language]).ok();
     build(&workspace, &folder, &["build", "2-words"]).ok();
@@ -29,12 +29,12 @@ fn sample_then(language: &str, change: impl FnOnce(&Path)) -> Workspace {
 fn assert_contained(workspace: &Workspace, crash: &str) {
     let call = |text: &str| workspace.call("2-words", json!({"text": text}));
     assert_eq!(call("spin")["limit"], "fuel");
-    for (text, message) in [("crash", crash), ("fatal", "for good")] {
+    for (text, message) in [("crash", crash), ("busy", "try later")] {
         let result = call(text);
         assert_eq!(result["status"], "failed");
         assert_mentions(&result, message);
     }
-    assert_eq!(call("fatal")["failure"], "fatal");
+    assert_eq!(workspace.retried(), [json!({"text": "busy"})]);
     let drawn = [call("random"), call("random")];
     assert!(drawn.iter().all(|result| result["status"] == "ok"), "{drawn:?}");
     assert_ne!(drawn[0]["text"], drawn[1]["text"]);
@@ -46,7 +46,7 @@ fn a_go_tool_is_built_called_and_contained() {
     let cases = r#"switch args.Text {
         case "spin": for {}
         case "crash": panic("on purpose")
-        case "fatal": return "", fmt.Errorf("wrapped: %w", toolward.Fatal(errors.New("for good")))
+        case "busy": return "", fmt.Errorf("wrapped: %w", toolward.Retryable(errors.New("try later")))
         case "random": return fmt.Sprint(rand.Int63()), nil
         }
         words :="#;
@@ -62,7 +62,7 @@ fn a_go_tool_is_built_called_and_contained() {
 fn a_c_tool_is_built_called_and_contained() {
     let cases = r#"if (!strcmp(text, "spin")) for (volatile int i = 0;; i = 1);
         if (!strcmp(text, "crash")) abort();
-        if (!strcmp(text, "fatal")) return fputs("for good", stderr), TW_FATAL;
+        if (!strcmp(text, "busy")) return fputs("try later", stderr), TW_RETRYABLE;
         if (!strcmp(text, "random")) return printf("%u%u", arc4random(), arc4random()), TW_OK;
         if (!strcmp(text, "read")) return read_others(arguments);
         for (size_t i"#;

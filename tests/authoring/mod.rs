@@ -88,6 +88,12 @@ impl Workspace {
         names
     }
 
+    /// The arguments of the calls that the host tried twice.
+    fn retried(&self) -> Vec<Value> {
+        let records = self.audit(&[]).into_iter().filter(|record| record["attempts"] == 2);
+        records.map(|record| record["arguments"].clone()).collect()
+    }
+
     /// Calls the sample tool of a new project, from `folder`, with text that is awkward in JSON.
     fn assert_sample_works(&self, folder: &Path, name: &str) {
         let call =

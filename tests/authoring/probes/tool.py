@@ -68,7 +68,7 @@ def order(
     return Receipt(lines, day + datetime.timedelta(days=1 if speed == "fast" else 7), context.user, kinds)
 
 
-@tool
+@tool(idempotent=True)
 def fail(how: str) -> None:
     """Fails as told.
 
@@ -124,7 +124,7 @@ def send(url: str, body: str | None = None) -> dict[str, object]:
     return {"status": response.status, "body": response.json()}
 
 
-@tool(needs=["tool:tally"])
+@tool(needs=["tool:weather"])
 def relay(name: str) -> str:
     """Calls another tool."""
     host.log("relaying")

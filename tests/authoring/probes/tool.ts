@@ -3,7 +3,7 @@
 import { call, CallError, env, Fatal, files, InvalidInput, log, progress, Retryable, state, type Tool } from "./toolward";
 
 function probe<Arguments>(name: string, needs: string[], run: Tool<Arguments>["run"]): Tool<Arguments> {
-  return { name, description: `Probes ${name}.`, inputSchema: { type: "object" }, needs, run };
+  return { name, description: `Probes ${name}.`, inputSchema: { type: "object" }, needs, idempotent: true, run };
 }
 
 // Drawn before the snapshot, which must not fix what comes next.
@@ -47,7 +47,7 @@ export default [
     const response = await fetch(url, { method: body ? "POST" : "GET", headers: { "X-Probe": "yes" }, body });
     return { status: response.status, body: await response.json() };
   }),
-  probe("relay", ["tool:tally"], ({ name }: { name: string }) => {
+  probe("relay", ["tool:weather"], ({ name }: { name: string }) => {
     log("relaying");
     progress(1, 2);
     try {

@@ -13,7 +13,8 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use super::{assert_mentions, with_probe};
+use super::with_probe;
+use crate::authoring::{assert_mentions, weather};
 
 macro_rules! in_both {
     ($($behaviour:ident),+ $(,)?) => {
@@ -41,18 +42,19 @@ in_both![
 ];
 
 fn an_exception_becomes_a_failure_with_its_message(wasm: &[u8]) {
-    let workspace = with_probe(wasm, "");
-    for (how, status, kind) in [
-        ("uncaught", "failed", "failed"),
-        ("invalid", "invalid", "invalid_input"),
-        ("retryable", "failed", "retryable"),
-        ("fatal", "failed", "fatal"),
-    ] {
+    let workspace = with_probe(wasm, "tools.fail.retries = 1");
+    for (how, status) in [("invalid", "invalid"), ("retryable", "failed"), ("fatal", "failed")] {
         let result = workspace.call("fail", json!({"how": how}));
-        assert_eq!([&result["status"], &result["failure"]], [status, kind], "{result}");
+        assert_eq!(result["status"], status, "{result}");
         assert_mentions(&result, &format!("on purpose: {how}"));
     }
-    assert_mentions(&workspace.call("fail", json!({"how": "uncaught"})), "Error: on purpose");
+    assert_eq!(workspace.retried(), [json!({"how": "retryable"})]);
+
+    // The operator is told where it happened, and the model only what.
+    let uncaught = workspace.call_with(&[], "fail", json!({"how": "uncaught"})).exits(1);
+    assert_eq!(uncaught.json()["status"], "failed");
+    assert!(uncaught.json()["text"].as_str().unwrap().ends_with("Error: on purpose: uncaught"), "{uncaught:?}");
+    uncaught.says("log: ");
 }
 
 fn an_endless_loop_meets_a_limit(wasm: &[u8]) {
@@ -93,17 +95,20 @@ fn only_granted_files_are_in_reach(wasm: &[u8]) {
     ] {
         assert_eq!(shout(source, target)["status"], "failed");
     }
+    assert_mentions(&shout("/in/absent.txt", "/my/out/leak.txt"), "/in/absent.txt");
     assert!(!workspace.dir.join("out/leak.txt").exists() && !workspace.dir.join("in/leak.txt").exists());
 }
 
 fn state_lasts_and_other_tools_can_be_called(wasm: &[u8]) {
     let workspace = with_probe(wasm, "");
+    workspace.write("tools/weather.wasm", weather(json!({})));
     let refused = workspace.call("tally", json!({}));
     assert_eq!(refused["status"], "failed");
     assert_mentions(&refused, "state");
-    workspace.set_config("autonomy = \"autonomous\"\n[components.probe]\nstate = \"shared\"\ntools = [\"tally\"]");
+    workspace.set_config("autonomy = \"autonomous\"\n[components.probe]\nstate = \"shared\"\ntools = [\"weather\"]");
     assert_eq!(workspace.call("tally", json!({}))["structured"], json!({"count": 1, "keys": ["count"]}));
-    assert_mentions(&workspace.call("relay", json!({"name": "tally"})), "\"count\":2");
+    assert_eq!(workspace.call("tally", json!({}))["structured"]["count"], 2);
+    assert_eq!(workspace.call("relay", json!({"name": "weather"}))["text"], "ran");
     assert_eq!(workspace.call("relay", json!({"name": "spin"}))["text"], "denied");
 }
 

@@ -23,6 +23,8 @@ export function explained<Value, Payload>(action: () => Value, explain: (payload
   try {
     return action();
   } catch (error) {
-    throw error instanceof Error && "payload" in error ? explain(error.payload as Payload) : error;
+    // The bindings live in a realm of their own, so their errors are not instances of our `Error`.
+    const { payload } = error as { payload?: Payload };
+    throw payload === undefined ? error : explain(payload);
   }
 }

@@ -60,8 +60,8 @@ function failure(error: unknown) {
   if (error instanceof ToolError) return { tag: error.kind, val: error.message };
   // The operator's log gets the stack, and the model only the message.
   if (error instanceof Error) console.error(`${String(error)}\n${error.stack}`);
-  const isData = typeof error === "object" && !(error instanceof Error || error instanceof DOMException);
-  return { tag: "failed", val: isData ? JSON.stringify(error) : String(error) };
+  const message = String(error);
+  return { tag: "failed", val: message === "[object Object]" ? JSON.stringify(error) : message };
 }
 
 export function providerOf(exported: unknown) {

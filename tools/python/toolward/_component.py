@@ -84,6 +84,9 @@ def _describe(name: str, tool: Tool) -> wit.ToolInfo:
     )
 
 
+# A tool may import these inside a function, so that its module also loads outside the sandbox.
+for _module in ("host", "http", "state"):
+    importlib.import_module(f"toolward.{_module}")
 with _snapshot.noting_unseeded_generators():
     importlib.import_module("tool")
 if not TOOLS:

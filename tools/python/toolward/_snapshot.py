@@ -6,6 +6,7 @@ The library's folders are gone when a call runs, and whatever was seeded at buil
 import importlib.abc
 import importlib.machinery
 import importlib.util
+import linecache
 import random
 import sys
 import zlib
@@ -51,8 +52,10 @@ class _StoredModules(importlib.abc.SourceLoader):
     def __init__(self) -> None:
         self._files: dict[str, str] = {}
         self._sources: dict[str, bytes] = {}
+        self.folders: list[str] = []
 
     def store(self, folder: Path, package: str = "") -> None:
+        self.folders.append(str(folder))
         for path in folder.iterdir():
             name = package + path.stem
             if "." in path.stem or path.stem == "__pycache__" or name in _OF_NO_USE:
@@ -88,7 +91,9 @@ def keep_importable() -> None:
     modules.store(Path(_DEPENDENCIES))
     modules.store(Path(random.__file__).parent)
     sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), modules)
-    # These folders existed only during the build. A granted folder must not be mistaken for one.
+    # These folders existed only during the build. The host would report a look into one as a refusal.
     sys.path.clear()
-    sys.path_importer_cache.clear()
+    sys.path_importer_cache.update(dict.fromkeys([*sys.path_importer_cache, *modules.folders]))
+    linecache.clearcache()
+    linecache.updatecache = lambda filename, module_globals=None: []
     sys.dont_write_bytecode = True
