@@ -61,6 +61,14 @@ impl Handler {
         if self.is_waiting(id).await { Asked::InVain } else { Asked::AndAnswered }
     }
 
+    /// The webhook is quiet while a client is expected to ask, so it is told of a call that stays in the queue after all.
+    pub async fn leave_in_queue(&self, id: &str) {
+        let approval = self.server.gate.store().approval(id).await.ok().flatten();
+        if let Some(approval) = approval.filter(|approval| approval.ask.quorums.is_empty()) {
+            self.server.gate.announce(&approval).await;
+        }
+    }
+
     async fn ask_on_stdio(&self, id: &str, question: ElicitRequest, context: &Context) -> Option<()> {
         let question = ServerRequest::ElicitRequest(question);
         let mut asked = context.peer.send_cancellable_request(question, PeerRequestOptions::no_options()).await.ok()?;

@@ -39,8 +39,9 @@ impl Handler {
             Some(state) => Box::pin(self.take_answer(&name, &state, input_responses)).await?,
             None => false,
         };
-        let may_ask = !is_answered && self.client_elicits(&context);
-        let mut outcome = self.pass(&name, arguments.unwrap_or_default().into(), may_ask, &context).await;
+        let elicits = self.client_elicits(&context);
+        let may_ask = elicits && !is_answered;
+        let mut outcome = self.pass(&name, arguments.unwrap_or_default().into(), elicits, &context).await;
         if let Some(id) = outcome.approval.as_ref().filter(|_| outcome.status == Status::Pending && may_ask) {
             match Box::pin(self.ask(id, &name, &version, &context)).await {
                 Asked::OnRetry(question) => return Ok(question.into()),
@@ -53,6 +54,9 @@ impl Handler {
         }
 
         if let Some(id) = outcome.approval.as_ref().filter(|_| outcome.status == Status::Pending) {
+            if elicits && name != RESUME_CALL {
+                Box::pin(self.leave_in_queue(id)).await;
+            }
             let advice = format!(
                 " Tell your user; it is approved with `toolward approve {id}`, or in the console. \
                  After that, call {RESUME_CALL} with {{\"id\": \"{id}\"}}."

@@ -21,7 +21,7 @@ use rmcp::{
     },
 };
 use tokio::{
-    io::AsyncReadExt,
+    io::{AsyncBufReadExt, AsyncReadExt, BufReader},
     process::{ChildStderr, Command},
     sync::Notify,
 };
@@ -33,7 +33,8 @@ use crate::mcp::registry::lock;
 
 /// Room for the largest result, as base64 or escaped text.
 const MAX_MESSAGE_BYTES: usize = 2 * MAX_RESULT_BYTES;
-const LAST_WORDS_BYTES: usize = 2 << 10;
+const LAST_LINES: usize = 20;
+const LINE_BYTES: usize = 1000;
 
 /// Offers a server nothing: no roots, no sampling, and no way to the user.
 #[derive(Clone, Default)]
@@ -41,7 +42,7 @@ pub struct Client {
     /// Told when the server's tools should be listed again.
     pub stale: Arc<Notify>,
     pub progress: Arc<Mutex<HashMap<ProgressToken, ProgressSink>>>,
-    stderr: Arc<Mutex<Vec<u8>>>,
+    stderr: Arc<Mutex<Vec<String>>>,
     stderr_readers: TaskTracker,
 }
 
@@ -67,25 +68,28 @@ impl Client {
     pub async fn with_last_words(&self, why: String) -> String {
         self.stderr_readers.close();
         let _ = tokio::time::timeout(Duration::from_millis(200), self.stderr_readers.wait()).await;
-        match String::from_utf8_lossy(&lock(&self.stderr)).trim() {
+        match lock(&self.stderr).concat().trim() {
             "" => why,
             words => format!("{why}. Its last output:\n{words}"),
         }
     }
 
-    fn keep_last_words(&self, mut stderr: ChildStderr) {
+    /// Only whole lines are kept, since a secret that is cut in half would not be recognised and scrubbed.
+    fn keep_last_words(&self, stderr: ChildStderr) {
         let kept = self.stderr.clone();
         lock(&kept).clear();
         self.stderr_readers.spawn(async move {
-            let mut chunk = Vec::with_capacity(LAST_WORDS_BYTES);
-            while stderr.read_buf(&mut chunk).await.is_ok_and(|bytes| bytes > 0) {
-                let mut kept = lock(&kept);
-                kept.append(&mut chunk);
-                // Whole lines go, so that no secret is left cut in half, where it could not be recognised.
-                while kept.len() > LAST_WORDS_BYTES {
-                    let line = kept.iter().position(|byte| *byte == b'\n').map_or(kept.len(), |end| end + 1);
-                    kept.drain(..line);
+            let (mut stderr, mut line, mut is_overlong) = (BufReader::new(stderr), Vec::new(), false);
+            while (&mut stderr).take(LINE_BYTES as u64).read_until(b'\n', &mut line).await.is_ok_and(|bytes| bytes > 0)
+            {
+                let is_cut = line.len() == LINE_BYTES && !line.ends_with(b"\n");
+                if !std::mem::replace(&mut is_overlong, is_cut) && !is_cut {
+                    let mut kept = lock(&kept);
+                    kept.push(String::from_utf8_lossy(&line).into_owned());
+                    let surplus = kept.len().saturating_sub(LAST_LINES);
+                    kept.drain(..surplus);
                 }
+                line.clear();
             }
         });
     }
@@ -122,6 +126,9 @@ async fn handshake(
 fn explain(error: &ClientInitializeError) -> String {
     let cause: &dyn Error = match error {
         ClientInitializeError::ConnectionClosed(_) => return "it stopped before it answered".to_owned(),
+        _ if error.auth_challenge().is_some() => {
+            return "it did not accept the request's credentials; give a valid token in its `headers`".to_owned();
+        }
         ClientInitializeError::TransportError { error, .. } => &*error.error,
         error => error,
     };
