@@ -11,8 +11,12 @@ use std::{
 use rustix::{fs::OFlags, process::Signal};
 use serde_json::{Value, json};
 
-use super::serving::{LEGACY, Piped, Process, initialize, request, text, tool_call};
-use crate::support::{Ran, Workspace};
+use super::{
+    ENDLESS,
+    serving::{LEGACY, Piped, Process, initialize, request, text, tool_call},
+    statuses,
+};
+use crate::support::{Ran, Workspace, eventually};
 
 /// A handshake, and then calls that each echo their id.
 fn script(calls: u64) -> String {
@@ -29,15 +33,6 @@ fn assert_echoed(output: &str, calls: u64) {
     assert!(replies.iter().all(|reply| text(&reply["result"]).parse().ok() == reply["id"].as_u64()), "{output}");
     let ids: BTreeSet<_> = replies.iter().map(|reply| reply["id"].as_u64().unwrap()).collect();
     assert_eq!((replies.len() as u64, ids), (calls, (1..=calls).collect()));
-}
-
-fn statuses(workspace: &Workspace, tool: &str) -> Vec<Value> {
-    workspace
-        .audit(&[])
-        .into_iter()
-        .filter(|record| record["tool"] == tool)
-        .map(|record| record["status"].clone())
-        .collect()
 }
 
 #[test]
@@ -114,14 +109,9 @@ fn an_echo_is_answered_while_eight_calls_spin_and_cancelled_calls_get_no_reply()
     for id in spinning {
         client.send(&json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": id } }));
     }
-    crate::support::eventually("all are cancelled", || {
-        (statuses(&workspace, "spin") == ["cancelled"; 8]).then_some(())
-    });
+    eventually("all are cancelled", || (statuses(&workspace, "spin") == ["cancelled"; 8]).then_some(()));
     assert_eq!(text(&client.call("echo", json!({ "text": "next" }))), "next");
 }
-
-/// Limits under which only cancellation ends a spinning call.
-pub const ENDLESS: &str = "[limits]\ntime = \"1h\"\nfuel = 9_000_000_000_000_000\n";
 
 #[test]
 fn a_client_that_disconnects_leaves_nothing_running() {
