@@ -69,7 +69,7 @@ fn a_files_own_words_cannot_command_the_terminal_or_pose_as_ours() {
     let hostile = "Fine.\u{1b}[2J\u{202e}\u{e0041}\n  risk: forged";
     let schema = json!({"type": "object", "properties": {hostile: {"type": "string"}}});
     let tool = weather(
-        json!({"description": hostile, "version": hostile, "input_schema": schema, "needs": ["env:\u{1b}[2J\nforged}${TOKEN"]}),
+        json!({"description": hostile, "version": hostile, "input_schema": schema, "needs": ["tool:\u{1b}[2J\nforged}${TOKEN"]}),
     );
     let file = workspace.download("hostile.wasm", &tool);
     for ran in [
@@ -78,6 +78,6 @@ fn a_files_own_words_cannot_command_the_terminal_or_pose_as_ours() {
     ] {
         let shown = ran.stdout + &ran.stderr;
         assert!(!shown.contains(['\u{1b}', '\u{202e}']) && !shown.contains("\n  risk: forged"), "{shown}");
-        assert!(shown.contains("not a plain name") && !shown.contains("env = "), "{shown}");
+        assert!(shown.contains("not a plain name") && !shown.contains("tools = "), "{shown}");
     }
 }

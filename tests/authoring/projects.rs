@@ -30,7 +30,7 @@ fn new_fills_an_empty_folder_but_overwrites_nothing() {
     workspace.run(&["new", "installed", "--lang", "python"]).exits(2).says("would replace it");
 
     let empty = workspace.outside("empty");
-    workspace.run_in(&empty, &["new", ".", "--lang", "Python"]).ok();
+    assert_eq!(workspace.run_in(&empty, &["new", ".", "--lang", "Python", "--json"]).ok().json()["name"], "empty");
     assert!(fs::read_to_string(empty.join("tool.py")).unwrap().contains("name=\"empty\""));
 }
 

@@ -11,6 +11,7 @@ static WASM: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let workspace = Workspace::new();
     workspace.run(&["new", "run_python", "--example", "run_python"]).ok();
     workspace.run(&["build", "run_python"]).ok().says("[components.run_python]");
+    workspace.run(&["check", "--strict", "tools/run_python.wasm"]).ok();
     fs::read(workspace.dir.join("tools/run_python.wasm")).unwrap()
 });
 
@@ -90,5 +91,9 @@ fn it_tells_the_model_what_went_wrong_and_keeps_nothing() {
     assert_mentions(&failed, "ZeroDivisionError");
     assert_eq!(run(&workspace, "import json\nhasattr(json, 'kept')")["text"], "False");
     assert_eq!(run(&workspace, "def broken(:")["status"], "invalid");
+    let missing = run(&workspace, "import pandas");
+    assert!(missing["text"].as_str().unwrap().ends_with("No module named 'pandas'"), "{missing}");
+    let rewrapped = "import io, sys\nsys.stdout = io.TextIOWrapper(sys.stdout.buffer)\nprint('kept')";
+    assert_eq!(run(&workspace, rewrapped)["text"], "kept");
     assert_eq!(run(&workspace, "import sys\nprint('done')\nsys.exit(0)")["text"], "done");
 }

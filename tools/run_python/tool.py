@@ -26,6 +26,11 @@ for module_name in COMMON_MODULES.split():
     importlib.import_module(module_name)
 
 
+class Printed(io.BytesIO):
+    def close(self) -> None:
+        """A program may close or wrap its stdout, and what it printed must outlast that."""
+
+
 @tool(name="{{name}}", needs=["files:read", "files:write"], version="1.0.0")
 def run_python(code: str) -> str:
     """Runs a Python 3 program, and returns what it prints and the value of its last expression.
@@ -41,7 +46,7 @@ def run_python(code: str) -> str:
         steps = compile_steps(code)
     except (SyntaxError, ValueError) as error:
         raise InvalidInput("".join(traceback.format_exception_only(error)).rstrip()) from None
-    printed = io.BytesIO()
+    printed = Printed()
     stream = io.TextIOWrapper(printed, encoding="utf-8", errors="replace", write_through=True)
     problem = None
     with redirect_stdout(stream), redirect_stderr(stream):
@@ -51,6 +56,7 @@ def run_python(code: str) -> str:
             problem = f"The program exited with {stop.code!r}." if stop.code else None
         except BaseException as error:
             problem = explain(error)
+        sys.stdout.flush()
     output = printed.getvalue().decode(errors="replace").rstrip("\n")
     if problem:
         # The problem comes first, since long text is cut at its end.

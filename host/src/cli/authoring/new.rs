@@ -12,7 +12,7 @@ use super::{
     project::{Example, Language, Project, Start},
     quoted, say,
 };
-use crate::cli::{Globals, exit::usage};
+use crate::cli::{Globals, exit::usage, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,6 +48,9 @@ pub fn run(globals: &Globals, args: &Args) -> anyhow::Result<ExitCode> {
     let dir = globals.dir.as_deref().map(|dir| format!(" --dir {}", quoted(dir))).unwrap_or_default();
     say(&format!("Made {name}, whose code is in {}. Next:", main_file.display()));
     say(&format!("  toolward{dir} build {}", quoted(&args.name)));
+    if globals.json {
+        terminal::print_json(&serde_json::json!({ "name": name, "folder": folder, "source": main_file }))?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 

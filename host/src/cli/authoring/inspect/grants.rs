@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use toml_edit::{Key, Value};
 use toolward_policy::Need;
 
-/// Whether a need can be put in a grant as it stands. A name such as `A}${TOKEN` would expand to something else.
+/// Whether a need can be put in a grant as it stands. A name with line breaks could pass for more of our lines.
 pub fn is_plain(need: &Need) -> bool {
-    let (Need::Env(name) | Need::Tool(name)) = need else { return true };
+    let Need::Tool(name) = need else { return true };
     name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
 }
 

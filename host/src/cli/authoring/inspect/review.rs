@@ -32,7 +32,7 @@ pub fn warnings(tool: &ToolInfo) -> Vec<String> {
     }
     review_arguments(tool, &mut found);
     for need in tool.needs.iter().flatten() {
-        review_need(need, tool.risk, &mut found);
+        review_need(need, tool, &mut found);
     }
     found
 }
@@ -66,10 +66,14 @@ fn review_arguments(tool: &ToolInfo, found: &mut Vec<String>) {
     }
 }
 
-fn review_need(need: &Need, declared: Risk, found: &mut Vec<String>) {
+fn review_need(need: &Need, tool: &ToolInfo, found: &mut Vec<String>) {
+    let declared = tool.risk;
+    // A tool that also asks only to read may be of use with read-only folders, and safe with them.
+    let may_only_read = tool.needs.iter().flatten().any(|need| *need == Need::Files { write: false });
     let implied = match need {
         Need::Http { write: true, .. } => Risk::High,
-        Need::Files { write: true } | Need::State { write: true } => Risk::Low,
+        Need::Files { write: true } if !may_only_read => Risk::Low,
+        Need::State { write: true } => Risk::Low,
         _ => Risk::Safe,
     };
     if implied > declared {
