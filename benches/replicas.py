@@ -107,7 +107,7 @@ def rows(url: str, workspace: Workspace, seconds: float) -> Iterator[list[float]
                 warm_up = 500
                 calls = max(clients, int(seconds / min(time_posts(connections, token, warm_up) for _ in range(2))))
                 rounds = sorted(measure(url, replicas, connections, token, calls) for _ in range(ROUNDS))
-            made += 2 * (2 * warm_up + ROUNDS * calls)
+            made += 2 * warm_up + ROUNDS * calls
             yield [count, clients, *rounds[ROUNDS // 2]]
     if (verified := workspace.records()) != made:
         raise RuntimeError(f"the chain has {verified} records, and should have {made}")

@@ -25,7 +25,7 @@ fn a_quorum_is_met_only_by_its_own_people_and_never_by_the_requester() {
     approve(&erin).is(422).says("not an approver");
     assert_eq!(approve(&team.approver).is(200).json()["state"], "pending");
     approve(&team.approver).is(422).says("already approved");
-    assert_eq!(team.read("/api/approvals"), json!([{ "id": id, "approved_by": ["carol"] }]));
+    assert_eq!(team.read("/api/approvals"), json!([{ "id": id, "yeses": 1 }]));
     assert_eq!(approve(&dave).is(200).json()["state"], "approved");
     assert_eq!(team.read("/api/approvals"), json!([]));
     team.resume(&id);

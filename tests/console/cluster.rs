@@ -1,6 +1,6 @@
 //! A PostgreSQL server of a test's own, which it may crash.
 
-use std::{fs, os::unix::fs::PermissionsExt, process::Command};
+use std::{fs, net::TcpListener, os::unix::fs::PermissionsExt, process::Command};
 
 use tempfile::TempDir;
 
@@ -30,6 +30,23 @@ impl Cluster {
 
     pub fn execute(&self, sql: &str) {
         self.run("psql", &[&self.url("postgres"), "-c", sql]);
+    }
+
+    /// Restarts it with a certificate for localhost. Returns its port there, and the file of the certificate's CA.
+    pub fn offer_tls(&mut self) -> (u16, String) {
+        let new = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -days 2";
+        let leaf = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost";
+        for args in [
+            format!("{new} -subj /CN=authority -keyout ca.key -out ca.pem"),
+            format!("{new} -subj /CN=server -keyout data/server.key -out data/server.crt {leaf}"),
+        ] {
+            self.run("openssl", &args.split(' ').collect::<Vec<_>>());
+        }
+        self.crash();
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        self.options += &format!(" -h 127.0.0.1 -p {port} -c ssl=on");
+        self.start();
+        (port, self.folder.path().join("ca.pem").display().to_string())
     }
 
     pub fn start(&self) {

@@ -4,6 +4,7 @@ mod access;
 mod answers;
 mod browser;
 mod cluster;
+mod database;
 mod history;
 mod issuer;
 mod oidc;

@@ -162,28 +162,3 @@ fn nothing_acknowledged_is_lost_when_a_replica_is_killed_and_the_database_crashe
     assert!(!ran.contains("away") && noted("unknown").contains("cut short"));
     workspace.run(&["audit", "verify"]).ok();
 }
-
-#[test]
-#[ignore = "needs PostgreSQL"]
-fn the_first_call_after_a_quiet_restart_of_the_database_succeeds() {
-    let cluster = Cluster::create();
-    let workspace = with_ledger(Workspace::on_sqlite(), &format!("store = {:?}", cluster.url("postgres")));
-    let (token, served) = (workspace.token("alice", &[]), Served::start(&workspace));
-    let call = || served.call(&token, "repeat", json!({ "text": "hello" }));
-    assert_eq!(text(&call()), "hello");
-    cluster.crash();
-    cluster.start();
-    assert_eq!(text(&call()), "hello");
-}
-
-#[test]
-#[ignore = "needs PostgreSQL"]
-fn a_database_that_cannot_hold_every_character_is_refused() {
-    let cluster = Cluster::create();
-    cluster.execute("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0");
-    Workspace::on_sqlite()
-        .config(&format!("store = {:?}", cluster.url("latin")))
-        .run(&["audit"])
-        .exits(1)
-        .says("use UTF8");
-}

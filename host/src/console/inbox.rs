@@ -45,7 +45,7 @@ impl From<AnswerError> for Problem {
 /// Only what can change, since every open page asks for this every second or two.
 pub async fn list(State(site): State<Arc<Site>>) -> Result<Json<Value>, Problem> {
     let pending = site.gate.store().pending_approvals().await?;
-    Ok(Json(pending.iter().map(|approval| json!({ "id": approval.id, "approved_by": approval.approved_by })).collect()))
+    Ok(Json(pending.iter().map(|call| json!({ "id": call.id, "yeses": call.approved_by.len() })).collect()))
 }
 
 pub async fn show(

@@ -90,7 +90,10 @@ async function readExactArguments(page) {
   const long = `${"x".repeat(200_000)}the end`;
   const label = `a\\u202eb\\u200b\\udb40\\udc41\\u00a0\\u0007 \\\\n\\": é ${long}`;
   const { id } = await call("mirror", `{"count":9007199254740993,"label":"${label}"}`);
-  const shown = page.locator(`#${id} .json`);
+  const [card, shown] = [page.locator(`#${id}`), page.locator(`#${id} .json`)];
+  assert.equal(await card.getByRole("button", { name: "Approve" }).isDisabled(), true);
+  await card.getByRole("button", { name: "Show all" }).click();
+  assert.equal(await card.getByRole("button", { name: "Approve" }).isDisabled(), false);
   assert.equal(await shown.locator(".literal").innerText(), "9007199254740993");
   assert.equal(await shown.locator(".string").innerText(), `"${label}"`);
   assert.deepEqual(await shown.locator("mark").allInnerTexts(), ["\\u202e", "\\u200b\\udb40\\udc41\\u00a0"]);

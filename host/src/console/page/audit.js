@@ -86,7 +86,9 @@ function filters(filter) {
     // The same filter again asks for what is new.
     if (location.hash === before) dispatchEvent(new Event("hashchange"));
   });
-  return form;
+  // On a phone the fields would fill the screen, so they start folded.
+  const open = Boolean(reset) || matchMedia("(width >= 48rem)").matches;
+  return h("details", { className: "search", open }, h("summary", {}, "Filters"), form);
 }
 
 /** @param {URLSearchParams} query */

@@ -99,5 +99,5 @@ function jsonLine(line) {
 /** @param {unknown} error */
 export function sentence(error) {
   const text = error instanceof Error ? error.message : String(error);
-  return `${text.replace(/^(this|the|there|sign|a)\b/, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`;
+  return `${text.replace(/^(this|the|there|sign|a) /, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`;
 }

@@ -6,9 +6,9 @@ import { badge, clock, fill, h, href, json, number, sentence, time } from "./dom
 import { fetchRecords, timeline, withoutEndedStarts } from "./records.js";
 
 /**
- * @typedef {{ id: string, approved_by: string[] }} Waiting
- * @typedef {Waiting & {
- *   user: string, tool: string, risk: string, session: string, description: string | null, arguments: string,
+ * @typedef {{
+ *   id: string, user: string, tool: string, risk: string, session: string, description: string | null,
+ *   arguments: string, approved_by: string[],
  *   state: "pending" | "approved" | "denied" | "spent" | "expired", reason: string, needs: string,
  *   for_session: boolean, denial: string | null, created: string, expires: string, cannot_approve: string | null,
  * }} Approval
@@ -16,6 +16,8 @@ import { fetchRecords, timeline, withoutEndedStarts } from "./records.js";
 
 const MAX_OPEN_CARDS = 50;
 const EARLIER_CALLS = 5;
+/** Longer arguments open on request, so that a few calls cannot bury the rest or stall the page. */
+const MAX_UNASKED_CHARS = 50_000;
 
 /** @param {Approval} approval */
 async function earlier({ id, session, created }) {
@@ -54,6 +56,7 @@ class Card {
   allow = h("button", { type: "button" }, "Approve for the session");
   status = h("p", { className: "verdict", role: "status", tabIndex: -1 });
   isAnswering = false;
+  isFolded = false;
 
   /**
    * @param {Approval} approval
@@ -87,7 +90,7 @@ class Card {
           "section",
           {},
           h("h3", {}, "Arguments"),
-          json(approval.arguments),
+          this.argumentsOf(approval),
           description && h("p", "muted description", description),
         ),
         history,
@@ -103,6 +106,21 @@ class Card {
     this.show(approval);
   }
 
+  /** @param {Approval} approval */
+  argumentsOf({ arguments: text }) {
+    this.isFolded = text.length > MAX_UNASKED_CHARS;
+    if (!this.isFolded) return json(text);
+    const unfold = h("button", {}, `Show all ${number(text.length)} characters`);
+    unfold.addEventListener("click", () => {
+      const whole = Object.assign(json(text), { tabIndex: -1 });
+      unfold.replaceWith(whole);
+      whole.focus({ preventScroll: true });
+      this.isFolded = false;
+      this.show(this.approval);
+    });
+    return unfold;
+  }
+
   get isOpen() {
     return this.approval.state === "pending";
   }
@@ -115,8 +133,11 @@ class Card {
     this.approval = approval;
     this.element.dataset.state = approval.state;
     this.reason.disabled = this.deny.disabled = !this.isOpen;
-    this.approve.disabled = this.allow.disabled = !this.isOpen || approval.cannot_approve !== null;
-    fill(this.status, verdict(approval) || (approval.cannot_approve && sentence(approval.cannot_approve)));
+    this.approve.disabled = this.allow.disabled = !this.isOpen || this.isFolded || approval.cannot_approve !== null;
+    const obstacle = approval.cannot_approve
+      ? sentence(approval.cannot_approve)
+      : this.isFolded && "Open the arguments to approve.";
+    fill(this.status, verdict(approval) || obstacle);
     if (hadFocus && !this.status.parentElement?.querySelector(":enabled:focus")) this.status.focus();
   }
 
@@ -167,9 +188,9 @@ export class Inbox {
 
   /** Brings the cards up to date, and returns how many calls wait. */
   async refresh() {
-    /** @type {Waiting[]} */
+    /** @type {{ id: string, yeses: number }[]} */
     const waiting = await api("approvals");
-    const yeses = new Map(waiting.map(({ id, approved_by }) => [id, approved_by.length]));
+    const yeses = new Map(waiting.map(({ id, yeses }) => [id, yeses]));
     for (const [id, card] of this.cards) {
       if (card.isOpen && yeses.get(id) !== card.approval.approved_by.length) card.show(await api(`approvals/${id}`));
     }
@@ -183,9 +204,8 @@ export class Inbox {
       this.cards.set(card.approval.id, card);
       this.list.append(card.element);
     }
-    const count = waiting.length === 1 ? "1 call waits" : `${number(waiting.length)} calls wait`;
     const shown = waiting.length > MAX_OPEN_CARDS ? `. These are the oldest ${MAX_OPEN_CARDS}` : "";
-    fill(this.summary, waiting.length > 0 && `${count} for an answer${shown}`);
+    fill(this.summary, waiting.length > 0 && `${number(waiting.length)} waiting${shown}`);
     this.empty.hidden = this.cards.size > 0;
     this.clear.hidden = [...this.cards.values()].every((card) => card.isOpen);
     return waiting.length;

@@ -29,7 +29,7 @@ function grants({ sandboxed, grants, not_granted }) {
 function rule({ id, then, when, approvers, approvals }) {
   const whom = approvers && `${approvals ?? 1} of ${approvers.join(", ")} `;
   const condition = when ? ["when ", h("code", {}, when)] : "always";
-  return h("li", {}, badge(then), h("span", {}, whom, condition, h("span", "muted", ` (${id})`)));
+  return h("li", {}, badge(then), h("span", {}, whom, condition, h("small", "muted", id)));
 }
 
 /** @param {Tool} tool */
