@@ -1,8 +1,12 @@
 //! Asks the person at the terminal.
 
-use std::io::{self, Write};
+use std::{
+    io::{self, Write},
+    os::fd::AsFd,
+};
 
 use console::style;
+use tokio::net::unix::pipe::Receiver;
 use toolward_runtime::{
     Caller, Gate, Outcome, Request, Status,
     store::{AnswerError, Approval, Approver},
@@ -52,15 +56,22 @@ pub async fn call(gate: &Gate, caller: &Caller, request: Request) -> Outcome {
             terminal::error(&error.to_string());
             outcome
         }
-        None => outcome,
+        None => {
+            terminal::say("");
+            outcome
+        }
     }
 }
 
 async fn ask(gate: &Gate, approval: Approval) -> Result<(), AnswerError> {
     terminal::say(&format!("{} {}", style("?").for_stderr().yellow().bold(), describe(&approval)));
     let always = if approval.ask.taint_only { ", [a]lways in this session" } else { "" };
-    let question = format!("Allow it? [y]es{always}, or [N]o and any reason: ");
-    let answer = tokio::task::spawn_blocking(move || read_answer(&question)).await.unwrap_or_default();
+    let _ = write!(io::stderr(), "Allow it? [y]es{always}, or [N]o and any reason: ");
+    // The read starts only once there is a line, so a cancelled question leaves no thread to take the next one.
+    if let Ok(stdin) = io::stdin().as_fd().try_clone_to_owned().and_then(Receiver::from_owned_fd_unchecked) {
+        let _ = stdin.readable().await;
+    }
+    let answer = tokio::task::spawn_blocking(|| read_answer("")).await.unwrap_or_default();
     let for_session = approval.ask.taint_only && matches!(answer.to_lowercase().as_str(), "a" | "always");
     let person = Approver::Named(approval.user);
     if for_session || is_yes(&answer) {
