@@ -44,8 +44,8 @@ impl From<AnswerError> for Problem {
 
 /// Only what can change, since every open page asks for this every second or two.
 pub async fn list(State(site): State<Arc<Site>>) -> Result<Json<Value>, Problem> {
-    let pending = site.gate.store().pending_approvals().await?;
-    Ok(Json(pending.iter().map(|call| json!({ "id": call.id, "yeses": call.approved_by.len() })).collect()))
+    let pending = site.gate.store().pending_ids().await?;
+    Ok(Json(pending.iter().map(|(id, yeses)| json!({ "id": id, "yeses": yeses })).collect()))
 }
 
 pub async fn show(

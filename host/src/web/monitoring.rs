@@ -121,7 +121,7 @@ pub async fn metrics(State(site): State<Arc<Site>>, headers: HeaderMap) -> Resul
     gauge("store_up", "Whether the store answers", store_is_up.into());
     gauge("tools", "Tools that are loaded", catalog.tools.len());
     gauge("load_problems", "Files and servers that did not load", catalog.problems.len());
-    if store_is_up && let Ok(pending) = site.gate.store().pending_approvals().await {
+    if store_is_up && let Ok(pending) = site.gate.store().pending_ids().await {
         gauge("approvals_pending", "Calls that wait for a person, on all replicas", pending.len());
     }
     let mut text = String::new();

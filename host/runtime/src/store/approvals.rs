@@ -86,10 +86,11 @@ impl Approval {
         let open_until = if open { self.expires.as_millisecond() } else { 0 };
         let state = if self.state == ApprovalState::Pending { "pending" } else { "answered" };
         let (fingerprint, stored) = (self.fingerprint.to_string(), serde_json::to_string(self)?);
+        let (created, yeses) = (self.created.as_millisecond(), self.approved_by.len() as i64);
         tx.db.execute(
-            "INSERT INTO approvals VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (id)
-             DO UPDATE SET state = excluded.state, open_until = excluded.open_until, approval = excluded.approval",
-            params![&self.id, self.user.as_str(), &fingerprint, state, open_until, &stored],
+            "INSERT INTO approvals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO UPDATE SET
+             state = excluded.state, open_until = excluded.open_until, yeses = excluded.yeses, approval = excluded.approval",
+            params![&self.id, self.user.as_str(), &fingerprint, state, open_until, created, yeses, &stored],
         )?;
         Ok(())
     }
@@ -150,6 +151,13 @@ impl Store {
         let mut pending = rows.into_iter().map(|mut row| row.json()).collect::<Result<Vec<Approval>>>()?;
         pending.sort_by_key(|approval| approval.created);
         Ok(pending)
+    }
+
+    /// The id of each call that waits and its number of yeses, oldest first. Reads no arguments, so it suits polling.
+    pub async fn pending_ids(&self) -> Result<Vec<(String, i64)>> {
+        let sql = "SELECT id, yeses FROM approvals WHERE open_until > ?1 AND state = 'pending' ORDER BY created, id";
+        let rows = self.scan(move |db| db.query(sql, params![Timestamp::now().as_millisecond()])).await?;
+        rows.into_iter().map(|mut row| Ok((row.text()?, row.int()?))).collect()
     }
 
     /// Adds one yes. The approval that is returned is still pending if more people must say yes.

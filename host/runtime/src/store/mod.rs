@@ -51,7 +51,7 @@ struct Shared {
     location: Location,
     writer: writer::Writer,
     idle_readers: Mutex<Vec<Box<dyn Connection>>>,
-    reader_slots: tokio::sync::Semaphore,
+    reader_slots: Arc<tokio::sync::Semaphore>,
     turns: state::Turns,
 }
 
@@ -62,7 +62,7 @@ impl Store {
             location,
             writer: writer::Writer::default(),
             idle_readers: Mutex::default(),
-            reader_slots: tokio::sync::Semaphore::new(MAX_READERS),
+            reader_slots: tokio::sync::Semaphore::new(MAX_READERS).into(),
             turns: state::Turns::default(),
         }))
     }
@@ -98,9 +98,12 @@ impl Store {
         &self,
         job: impl FnOnce(&mut dyn Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let _slot = self.0.reader_slots.acquire().await;
+        let slot = tokio::time::timeout(PATIENCE, self.0.reader_slots.clone().acquire_owned()).await;
+        let slot = slot.map_err(|_| StoreError(format!("no connection was free within {PATIENCE:?}")))?;
         let store = self.clone();
         let work = move || {
+            // The work goes on when its caller stops waiting, so it keeps the slot itself.
+            let _slot = slot;
             let idle = std::iter::from_fn(|| store.0.idle_readers.lock().pop()).find(|db| db.is_alive());
             store.read_on(idle.map_or_else(|| store.connect(), Ok)?, job)
         };

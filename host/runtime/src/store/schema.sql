@@ -20,7 +20,7 @@ CREATE INDEX effects_by_session ON effects (session, seq);
 -- `open_until` is when it expires, and 0 once it is spent or its denial was delivered.
 CREATE TABLE approvals (
     id TEXT PRIMARY KEY, user_name TEXT NOT NULL, fingerprint TEXT NOT NULL, state TEXT NOT NULL,
-    open_until BIGINT NOT NULL, approval TEXT NOT NULL
+    open_until BIGINT NOT NULL, created BIGINT NOT NULL, yeses BIGINT NOT NULL, approval TEXT NOT NULL
 );
 CREATE INDEX approvals_by_user ON approvals (user_name, open_until);
 CREATE INDEX approvals_by_expiry ON approvals (open_until);
