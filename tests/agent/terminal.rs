@@ -100,3 +100,14 @@ fn a_chat_streams_survives_ctrl_c_and_recalls_its_history() {
     assert_has(&seen[1].body, "hello again");
     assert_has(&seen[2].results[0], "cancelled");
 }
+
+#[test]
+#[ignore = "needs script, from util-linux"]
+fn ctrl_c_at_a_question_approves_nothing_and_the_chat_goes_on() {
+    let workspace = errands("");
+    let model = script(&workspace, &[turn(&[("pay", "ten")]), json!({"text": "Nothing was paid."})]);
+    let mut terminal = Terminal::open(&workspace.command(&["chat", &model]));
+    terminal.sees("> ").types("pay\r").sees("Allow it?").types("\x03").sees("interrupted");
+    terminal.sees("> ").types("y\r").sees("Nothing was paid.").sees("> ").types("/exit\r").exits(0);
+    assert!(marks(&workspace).is_empty());
+}

@@ -45,7 +45,7 @@ impl Agent {
             Way::Asking => {
                 let outcome = prompt::call(&self.gate, &self.caller, request()).await;
                 self.session.progress.elapsed += outcome.usage.time;
-                self.is_asking = outcome.status == Status::Pending && stop.is_cancelled();
+
                 vec![outcome]
             }
             Way::Question => vec![person::answer(&first.arguments, &self.catalog, stop).await],

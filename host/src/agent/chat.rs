@@ -47,8 +47,8 @@ async fn converse(agent: &mut Agent, globals: &Globals, history: PathBuf) -> Res
                 break;
             }
         }
-        // An approval's question that was interrupted still reads the terminal, and would take the next line.
-        if signals.is_terminated || agent.is_asking {
+
+        if signals.is_terminated {
             break;
         }
         let line = tokio::select! {

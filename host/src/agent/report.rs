@@ -105,7 +105,9 @@ impl Report {
         let counted = counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| {
             format!(" · {} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
         });
-        screen.aside(&format!("{}{}", self.status, counted.collect::<String>()));
+        if self.steps > 0 {
+            screen.aside(&format!("{}{}", self.status, counted.collect::<String>()));
+        }
         Ok(())
     }
 }

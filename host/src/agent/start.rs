@@ -51,7 +51,7 @@ impl Agent {
         screen.aside(&format!("session {} · {name}{label}", session.id));
         session.settings.system = settings.system.as_deref().map(|text| catalog.secrets.scrub(text).into_owned());
         let window = usize::try_from(model.window()).unwrap_or(usize::MAX).saturating_mul(BYTES_PER_TOKEN);
-        Ok(Self { gate, catalog, model, session, caller, system, window, screen, is_asking: false })
+        Ok(Self { gate, catalog, model, session, caller, system, window, screen })
     }
 }
 

@@ -32,8 +32,6 @@ pub struct Agent {
     /// How many bytes a request may hold.
     pub window: usize,
     pub screen: Screen,
-    /// A question for an approval is waiting at the terminal.
-    pub is_asking: bool,
 }
 
 impl Agent {
