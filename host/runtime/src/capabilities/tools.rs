@@ -56,7 +56,9 @@ async fn call_tool(
         ..call.limits
     };
     // A task of its own runs off this guest's small stack, and records its outcome even if this call ends first.
-    let outcome = tokio::spawn(nested.call(name, arguments, left)).await?;
+    let outcome = store.data_mut().inner_call.insert(tokio::spawn(nested.call(name, arguments, left))).await;
+    store.data_mut().inner_call = None;
+    let outcome = outcome?;
     store.set_fuel(left.fuel.saturating_sub(outcome.usage.fuel))?;
     call.disk.fetch_add(outcome.usage.disk, Relaxed);
     call.requests.fetch_add(outcome.usage.requests, Relaxed);

@@ -7,13 +7,14 @@ use std::{
 
 use bytes::Bytes;
 use rand::{SeedableRng, rngs::StdRng};
+use tokio::task::JoinHandle;
 use wasmtime::{CallHook, CallHookHandler, Store, StoreContextMut, component::ResourceTable};
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtx, WasiCtxView, WasiView, p2::pipe::MemoryInputPipe};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::{engine::Engine, memory::MemoryMeter};
 use crate::{
-    Limit, MAX_RESULT_BYTES,
+    Limit, MAX_RESULT_BYTES, Outcome,
     capabilities::{Call, Clients, Files, Gateway, Sink, Stream},
 };
 
@@ -25,9 +26,9 @@ const MAX_HEADER_BYTES: usize = 64 << 10;
 const MAX_TRANSFER_BYTES: usize = MAX_RESULT_BYTES + (64 << 10);
 
 /// How long a guest runs before other tasks get the thread.
-const TURN: Duration = Duration::from_millis(1);
+const TURN: Duration = Duration::from_micros(500);
 /// How much a guest computes between looks at the clock.
-const FUEL_PER_TURN: u64 = 2_000_000;
+const FUEL_PER_TURN: u64 = 1_000_000;
 
 mod bindings {
     wasmtime::component::bindgen!({
@@ -62,6 +63,8 @@ pub(crate) struct Guest {
     pub table: ResourceTable,
     pub files: Option<Box<Files>>,
     pub inner_calls: u32,
+    /// The call to another tool that is under way.
+    pub inner_call: Option<JoinHandle<Outcome>>,
     pub(super) invocation: Option<Invocation>,
     wasi: Option<Box<WasiCtx>>,
     http: Option<(WasiHttpCtx, Gateway)>,
@@ -75,8 +78,19 @@ impl Guest {
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_RESOURCES);
         let (memory, files, wasi, http) = (MemoryMeter::new(limits.memory.0), None, None, None);
-        let guest =
-            Self { call, memory, table, files, inner_calls: 0, invocation: None, wasi, http, clients, turn_began };
+        let guest = Self {
+            call,
+            memory,
+            table,
+            files,
+            inner_calls: 0,
+            inner_call: None,
+            invocation: None,
+            wasi,
+            http,
+            clients,
+            turn_began,
+        };
         let mut store = Store::try_new(engine.wasmtime(), guest)?;
         store.limiter(|guest| &mut guest.memory);
         store.set_fuel(limits.fuel)?;

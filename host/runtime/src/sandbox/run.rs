@@ -22,7 +22,7 @@ use crate::{
     capabilities::{Call, clip},
 };
 
-const DESCRIBE_FUEL: u64 = 1_000_000_000;
+const DESCRIBE_FUEL: u64 = 2_000_000_000;
 const DESCRIBE_TIME: Span = Span::seconds(5);
 const MAX_CAUSE_BYTES: usize = 2000;
 const OVERFLOW: &str = "stack overflow, from recursion that went too deep";
@@ -58,7 +58,11 @@ impl Sandbox {
                 .map_or_else(|cause| Ending::Crashed(format!("the tool crashed: {cause}")), Ending::Exceeded),
         };
         let fuel = limits.fuel.saturating_sub(store.get_fuel().unwrap_or_default());
-        drop(store);
+        let inner_call = store.into_data().inner_call;
+        // It shares this call's deadline and cancellation, and must be on record before the host may exit.
+        if let Some(inner_call) = inner_call {
+            inner_call.await.ok();
+        }
 
         let (disk, requests) = (call.disk.load(Relaxed), call.requests.load(Relaxed));
         let usage = Usage { fuel, time: call.started.elapsed(), disk, requests };
