@@ -19,6 +19,7 @@ fn granting(grant: &str) -> Workspace {
 fn without_a_grant_the_model_hears_not_permitted_and_the_operator_the_lines_to_add() {
     let workspace = unguarded(&["prowler"], "");
     workspace.write("data/note.txt", "milk");
+    assert_eq!(text_of(&workspace.call("look", act("list", "/")), "ok"), "");
     let ran = workspace.call_with(&[], "look", act("read-quietly", "/data/note.txt"));
     assert_ends(&ran.json(), "failed", "not permitted: this tool may not read /data/note.txt");
     assert!(!ran.stdout.contains("toolward.toml") && !ran.stdout.contains("No such"), "{ran:#?}");
@@ -26,6 +27,18 @@ fn without_a_grant_the_model_hears_not_permitted_and_the_operator_the_lines_to_a
     let (_, lines) = ran.stderr.split_once("add to toolward.toml:").unwrap();
     workspace.set_config(lines);
     assert_eq!(text_of(&workspace.call("look", act("read", "/data/note.txt")), "ok"), "milk");
+}
+
+#[test]
+fn a_runtimes_search_for_its_own_sources_is_not_given_as_the_reason_for_a_failure() {
+    let workspace = unguarded(&["prowler"], "");
+    for path in ["/0/app.py", "<string>"] {
+        assert_eq!(
+            text_of(&workspace.call("look", act("read-quietly", path)), "failed"),
+            "failed: something went wrong"
+        );
+    }
+    assert_ends(&workspace.call("look", act("read", "/0/app.py")), "failed", "may not read /0/app.py");
 }
 
 #[test]

@@ -60,7 +60,8 @@ impl Refusals {
     pub fn explain(mut self, call: &Call, needs: Option<&[Need]>, failure: Option<&mut String>) -> Vec<String> {
         let Some(permit) = call.permit.as_ref().filter(|_| !self.own.is_empty()) else { return self.inner_hints };
         let blames_permission = |message: &str| message.contains("ermitted") || message.contains("ermission");
-        if !failure.as_ref().is_some_and(|message| blames_permission(message)) {
+        let has_better_reason = self.own.iter().any(|refusal| !refusal.maybe_routine);
+        if has_better_reason || !failure.as_ref().is_some_and(|message| blames_permission(message)) {
             self.own.retain(|refusal| !refusal.maybe_routine);
         }
         if let Some(message) = failure.filter(|_| !self.own.is_empty()) {

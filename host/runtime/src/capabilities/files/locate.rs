@@ -121,7 +121,7 @@ impl View<'_> {
     }
 
     fn leads_to_a_grant(&self, path: &str) -> bool {
-        self.files.mounts.iter().any(|mount| below(&mount.at, path).is_some())
+        path == "/" || self.files.mounts.iter().any(|mount| below(&mount.at, path).is_some())
     }
 
     fn refuse_ungranted(&self, path: &str, intent: Intent) -> FsError {
@@ -131,7 +131,12 @@ impl View<'_> {
             _ => format!("it has only {}", granted.join(", ")),
         };
         let action = format!("{} {}: {why}", intent.verb(), clip(path, 200));
-        self.call.note_refusal(&action, Remedy::Grant(intent.need(), None), intent == Intent::Look);
+        let entry =
+            || format!("# in the component's `files`\n{{ path = \"FOLDER\", write = {} }}", intent == Intent::Write);
+        let remedy = Remedy::Grant(intent.need(), (!granted.is_empty()).then(entry));
+        // To print a traceback, Python opens its sources, and names such as `<string>`.
+        let is_source = intent == Intent::Read && (path.ends_with(".py") || path.ends_with('>'));
+        self.call.note_refusal(&action, remedy, intent == Intent::Look || is_source);
         ErrorCode::NotPermitted.into()
     }
 }
