@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use wasmtime::{Config, Enabled, PoolingAllocationConfig, component::Linker};
+use wasmtime::{Config, Enabled, OperatorCost, PoolingAllocationConfig, component::Linker};
 
 use super::Guest;
 use crate::capabilities;
@@ -73,6 +73,8 @@ fn raise_descriptor_limit() {
 pub(super) fn config(allocation: Allocation) -> Config {
     let mut config = Config::new();
     config.consume_fuel(true).max_wasm_stack(GUEST_STACK_BYTES).async_stack_size(STACK_BYTES);
+    // At one unit a jump, an empty loop would burn fuel nine times slower than real work does.
+    config.operator_cost(OperatorCost { Br: 6, ..OperatorCost::new() });
     // Nothing shows a backtrace, and the tables for one slow loading.
     config.wasm_backtrace_max_frames(None).generate_address_map(false).native_unwind_info(false);
     // Interpreters' snapshots are sparse, and would otherwise be copied for each call instead of mapped.

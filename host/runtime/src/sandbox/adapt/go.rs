@@ -35,7 +35,7 @@ pub(super) fn make_room(module: Vec<u8>) -> anyhow::Result<Vec<u8>> {
 }
 
 fn survey(module: &[u8]) -> anyhow::Result<Option<Next>> {
-    let (mut next, mut is_recent_go) = (Next::default(), false);
+    let (mut next, mut is_recent_go, mut has_own_plan) = (Next::default(), false, false);
     for payload in Parser::new(0).parse_all(module) {
         match payload? {
             Payload::TypeSection(types) => next.ty = types.count(),
@@ -44,12 +44,9 @@ fn survey(module: &[u8]) -> anyhow::Result<Option<Next>> {
                 next.function += u32::try_from(functions.count())?;
             }
             Payload::FunctionSection(functions) => next.function += functions.count(),
-            // It has made its own arrangements.
-            Payload::StartSection { .. } => return Ok(None),
+            Payload::StartSection { .. } => has_own_plan = true,
             Payload::ExportSection(exports) => {
-                if exports.into_iter().flatten().any(|export| export.name.starts_with("cabi_realloc")) {
-                    return Ok(None);
-                }
+                has_own_plan |= exports.into_iter().flatten().any(|export| export.name.starts_with("cabi_realloc"));
             }
             Payload::CustomSection(section) => {
                 if let KnownCustom::Producers(fields) = section.as_known() {
@@ -60,7 +57,7 @@ fn survey(module: &[u8]) -> anyhow::Result<Option<Next>> {
             _ => {}
         }
     }
-    Ok(is_recent_go.then_some(next))
+    Ok((is_recent_go && !has_own_plan).then_some(next))
 }
 
 /// 26 for `go1.26.3`.
