@@ -8,6 +8,7 @@ mod kinds;
 mod limits;
 mod loading;
 mod modules;
+mod pool;
 mod secrets;
 mod server;
 mod state;

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use toolward_sdk::{Json, Result, Value, export, json, log, serde_json, tool};
+use toolward_sdk::{Json, Result, Value, export, json, log, progress, serde_json, tool};
 use wasip2::http::types::{Fields, Method, OutgoingRequest};
 
 /// Never returns.
@@ -27,10 +27,10 @@ fn pester() -> String {
     }
 }
 
-/// Sleeps for an hour.
+/// Sleeps, by default for an hour.
 #[tool(risk = "safe")]
-fn sleep() -> String {
-    std::thread::sleep(Duration::from_secs(3600));
+fn sleep(ms: Option<u64>) -> String {
+    std::thread::sleep(Duration::from_millis(ms.unwrap_or(3_600_000)));
     "awake".into()
 }
 
@@ -69,12 +69,13 @@ fn explode() -> String {
     panic!("the flux capacitor is empty")
 }
 
-/// Prints and logs far too much.
+/// Prints, logs and reports far too much.
 #[tool(risk = "safe")]
 fn babble() -> String {
     for line in 0..5000 {
         println!("{{\"printed\": {line}}} {}", "o".repeat(200));
         log::info(format!("line {line} {}", "l".repeat(5000)));
+        progress(line.into(), Some(f64::NAN), Some(&"p".repeat(5000)));
     }
     "quiet".into()
 }
