@@ -56,6 +56,8 @@ fn a_pending_call_is_resumed_once_by_its_own_user_after_the_operator_approves() 
     let id = pending_id(&pending);
     assert!(text(&pending).contains(&format!(r#"resume_call with {{"id": "{id}"}}"#)), "{pending}");
     client.process.logs(&format!("toolward approve {id}"));
+    assert_eq!(client.process.logs("for --dir, is "), workspace.dir.to_str().unwrap());
+    assert!(!text(&pending).contains(workspace.dir.to_str().unwrap()));
     assert_eq!(pending_id(&client.call("resume_call", json!({ "id": id }))), id);
 
     workspace.run(&["approve", id]).ok();

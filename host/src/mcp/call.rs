@@ -53,21 +53,26 @@ impl Handler {
             }
         }
 
-        if let Some(id) = outcome.approval.as_ref().filter(|_| outcome.status == Status::Pending) {
+        if let Some(id) = outcome.approval.clone().filter(|_| outcome.status == Status::Pending) {
             if elicits && name != RESUME_CALL {
-                Box::pin(self.leave_in_queue(id)).await;
+                Box::pin(self.leave_in_queue(&id)).await;
             }
-            let advice = format!(
-                " Tell your user; it is approved with `toolward approve {id}`, or in the console. \
-                 After that, call {RESUME_CALL} with {{\"id\": \"{id}\"}}."
-            );
-            if let Some(Content::Text(text)) = outcome.content.last_mut() {
-                text.push_str(&advice);
-            }
+            self.add_next_steps(&id, &mut outcome);
         }
         tell_operator(&self.caller, &name, &outcome);
         let has_output_schema = || catalog.tools.get(&*name).is_some_and(|tool| tool.info.output_schema.is_some());
         Ok(result_of(outcome, &version, has_output_schema).into())
+    }
+
+    fn add_next_steps(&self, id: &str, pending: &mut Outcome) {
+        if let Some(Content::Text(text)) = pending.content.last_mut() {
+            text.push_str(&format!(
+                " Only a person may give it, never you. Tell your user that it is given in the console, or with \
+                 `toolward approve {id}` in this server's workspace. After that, call {RESUME_CALL} with \
+                 {{\"id\": \"{id}\"}}."
+            ));
+        }
+        pending.hints.push(format!("The workspace, for --dir, is {}", self.server.workspace.display()));
     }
 
     async fn pass(&self, name: &str, arguments: Value, attended: bool, context: &Context) -> Outcome {

@@ -1,6 +1,6 @@
 //! What all of a process's MCP clients share.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use rmcp::model::{RequestId, RequestStateCodec};
 use tokio::sync::OnceCell;
@@ -11,6 +11,7 @@ use super::{http::Session, registry::Registry};
 
 pub struct Server {
     pub gate: Gate,
+    pub workspace: PathBuf,
     /// Nothing new is taken on, and running calls finish.
     pub closing: CancellationToken,
     /// Running calls are cancelled too.
@@ -25,10 +26,11 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(gate: Gate) -> Arc<Self> {
+    pub fn new(gate: Gate, workspace: PathBuf) -> Arc<Self> {
         let halt = CancellationToken::new();
         Arc::new(Self {
             gate,
+            workspace,
             closing: halt.child_token(),
             halt,
             calls: TaskTracker::new(),
