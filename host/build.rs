@@ -20,11 +20,22 @@ fn main() -> ExitCode {
     for input in INPUTS {
         println!("cargo::rerun-if-changed={input}");
     }
+    if can_pack_relocations() {
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
     if let Err(error) = ensure_target().and_then(|()| build()) {
         eprintln!("error: {error}");
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS
+}
+
+/// Packed relocations spare each start from reading megabytes of the binary. They need glibc 2.36.
+fn can_pack_relocations() -> bool {
+    let printed = Command::new("getconf").arg("GNU_LIBC_VERSION").output().map(|output| output.stdout);
+    let version = String::from_utf8(printed.unwrap_or_default()).unwrap_or_default();
+    let minor = version.trim().strip_prefix("glibc 2.").and_then(|minor| minor.parse::<u32>().ok());
+    env::var("HOST") == env::var("TARGET") && minor.is_some_and(|minor| minor >= 36)
 }
 
 fn variable(name: &str) -> Result<PathBuf> {
