@@ -29,7 +29,7 @@ impl Agent {
         session.settings = session.settings.clone().with(options)?;
         let model = choose_model(&workspace, &mut session.settings)?;
         let workspace = workspace.with_folders(&session.settings.folders)?;
-        let gate = workspace.gate().await?;
+        let gate = workspace.warm_gate().await?;
         options.narrowing.warnings(&*gate.catalog().await).iter().for_each(|warning| terminal::warn(warning));
         Ok((Self::new(globals, gate, session, model).await?, workspace))
     }

@@ -62,9 +62,7 @@ pub fn cancel_on_signal() -> std::io::Result<CancellationToken> {
 pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
     let arguments = read_arguments(args.arguments.unwrap_or_default())?;
     let scope = args.narrowing.scope()?;
-    let workspace = Workspace::open(globals)?.with_folders(&args.folders)?;
-    workspace.store().warm();
-    let gate = workspace.gate().await?;
+    let gate = Workspace::open(globals)?.with_folders(&args.folders)?.warm_gate().await?;
     let (outcome, session) = match caller(&gate, globals, args.session.as_deref()).await.map_err(|e| e.downcast()) {
         Ok(caller) => {
             let caller = Caller { scope, attended: terminal::is_interactive(), ..caller };

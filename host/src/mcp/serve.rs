@@ -28,8 +28,8 @@ pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<()> {
     let Args { http, folders, narrowing } = args;
     let workspace = Workspace::open(globals)?.with_folders(&folders)?;
     let (scope, user) = (narrowing.scope()?, globals.user()?);
-    workspace.store().warm();
     let gate = workspace.unloaded_gate()?;
+    gate.warm();
     let server = Server::new(gate.clone(), workspace.dir.clone());
 
     let stops = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];

@@ -195,7 +195,17 @@ impl Workspace {
 
     /// A gate with its tools loaded. Those that did not load are reported on stderr.
     pub async fn gate(&self) -> anyhow::Result<Gate> {
+        self.load(self.unloaded_gate()?).await
+    }
+
+    /// The same, for a command that goes on to make calls.
+    pub async fn warm_gate(&self) -> anyhow::Result<Gate> {
         let gate = self.unloaded_gate()?;
+        gate.warm();
+        self.load(gate).await
+    }
+
+    async fn load(&self, gate: Gate) -> anyhow::Result<Gate> {
         match gate.load(self.config.clone()).await {
             Ok(catalog) => catalog.problems.iter().for_each(|problem| terminal::warn(&problem.to_string())),
             Err(error) => {

@@ -1,5 +1,7 @@
 //! JSON Schemas that tools declare, and the messages for a value that does not fit.
 
+use std::sync::OnceLock;
+
 use jsonschema::{ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::Value;
 use toolward_policy::did_you_mean;
@@ -9,26 +11,34 @@ const MAX_NODES: usize = 100_000;
 const MAX_DEPTH: usize = 200;
 const MAX_PROBLEMS: usize = 5;
 
-pub(crate) struct Schema(Validator);
+/// The validator of one schema, compiled at first use, since most tools of a large catalog are never called.
+/// Every method is given that same schema.
+#[derive(Default)]
+pub(crate) struct Schema(OnceLock<Result<Box<Validator>, String>>);
 
 impl Schema {
-    pub fn compile(schema: &Value) -> Result<Self, String> {
-        weigh(schema, schema, &mut Vec::new(), 0, &mut 0)?;
-        let built = jsonschema::options().offline().build(schema);
-        built.map(Self).map_err(|error| format!("{:.300}", format!("{} at `{}`", error, error.instance_path())))
+    pub fn compile(&self, schema: &Value) -> Result<&Validator, String> {
+        let compile = || {
+            weigh(schema, schema, &mut Vec::new(), 0, &mut 0)?;
+            let built = jsonschema::options().offline().build(schema).map(Box::new);
+            built.map_err(|error| format!("{:.300}", format!("{} at `{}`", error, error.instance_path())))
+        };
+        self.0.get_or_init(compile).as_deref().map_err(Clone::clone)
     }
 
-    pub fn accepts(&self, value: &Value) -> bool {
-        self.0.is_valid(value)
+    pub fn accepts(&self, schema: &Value, value: &Value) -> bool {
+        self.compile(schema).is_ok_and(|validator| validator.is_valid(value))
     }
 
-    /// Which fields of `value` are wrong, and what was expected of each. `schema` is this one's source.
+    /// Which fields of `value` are wrong, and what was expected of each.
     pub fn problems(&self, schema: &Value, value: &Value) -> String {
-        // Listing every error of a huge value would take far more memory than the value.
-        let errors: Vec<ValidationError<'_>> = if has_more_nodes(value, &mut 10_000) {
-            self.0.validate(value).err().into_iter().collect()
-        } else {
-            self.0.iter_errors(value).take(MAX_PROBLEMS).collect()
+        let errors: Vec<ValidationError<'_>> = match self.compile(schema) {
+            Err(why) => return format!("the tool's schema is not valid: {why}"),
+            // Listing every error of a huge value would take far more memory than the value.
+            Ok(validator) if has_more_nodes(value, &mut 10_000) => {
+                validator.validate(value).err().into_iter().collect()
+            }
+            Ok(validator) => validator.iter_errors(value).take(MAX_PROBLEMS).collect(),
         };
         errors.iter().map(|error| describe(schema, error)).collect::<Vec<_>>().join("; ")
     }

@@ -32,7 +32,7 @@ pub struct Tool {
     pub capabilities: Arc<Capabilities>,
     pub(crate) own_name: Arc<str>,
     pub(crate) input: Schema,
-    pub(crate) output: Option<Schema>,
+    pub(crate) output: Schema,
     /// The input schema without its bound arguments, if there are any.
     narrowed_schema: Option<Value>,
     identity: OnceLock<Digest>,
@@ -46,7 +46,7 @@ pub(super) struct Source<'a> {
     pub expose: Option<&'a [String]>,
 }
 
-fn check(name: &str, info: &ToolInfo) -> Result<(Schema, Option<Schema>), String> {
+fn check(name: &str, info: &ToolInfo) -> Result<(), String> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
     if info.name.is_empty() || name.len() > 64 || !name.chars().all(is_plain) {
         return Err("its name must be 1 to 64 letters, digits, `_` or `-`".to_owned());
@@ -60,14 +60,21 @@ fn check(name: &str, info: &ToolInfo) -> Result<(Schema, Option<Schema>), String
     if !info.input_schema.is_object() || info.input_schema.get("type").is_some_and(|kind| kind != "object") {
         return Err("its input schema must describe an object".to_owned());
     }
-    let input = Schema::compile(&info.input_schema).map_err(|why| format!("its input schema is not valid: {why}"))?;
-    let output = info.output_schema.as_ref().map(Schema::compile).transpose();
-    Ok((input, output.map_err(|why| format!("its output schema is not valid: {why}"))?))
+    Ok(())
+}
+
+fn compile_schemas(info: &ToolInfo) -> Result<(Schema, Schema), String> {
+    let (input, output) = (Schema::default(), Schema::default());
+    input.compile(&info.input_schema).map_err(|why| format!("its input schema is not valid: {why}"))?;
+    if let Some(schema) = &info.output_schema {
+        output.compile(schema).map_err(|why| format!("its output schema is not valid: {why}"))?;
+    }
+    Ok((input, output))
 }
 
 /// Why a catalog would refuse this tool, if it would.
 pub fn lint_info(info: &ToolInfo) -> Result<(), String> {
-    check(&info.name, info).map(drop)
+    check(&info.name, info).and_then(|()| compile_schemas(info).map(drop))
 }
 
 /// Every provider and MCP client wants `"type": "object"` spelled out.
@@ -89,7 +96,9 @@ fn shown_schema(info: &ToolInfo, settings: &ToolSettings) -> Option<Value> {
 impl Tool {
     pub(super) fn new(config: &Config, source: &Source<'_>, info: &ToolInfo) -> Result<Self, String> {
         let name = format!("{}{}", source.prefix, info.name);
-        let (input, output) = check(&name, info)?;
+        check(&name, info)?;
+        let is_sound = source.component.is_some_and(|(component, _)| component.is_sound);
+        let (input, output) = if is_sound { Default::default() } else { compile_schemas(info)? };
         let settings = config.tools.get(&name).cloned().unwrap_or_default();
         let (digest, capabilities, risk) = match source.component {
             Some((component, grants)) => {

@@ -63,9 +63,9 @@ pub(super) fn bind_and_validate(
             fields.append(&mut values);
         }
     }
-    let fits = tool.input.accepts(arguments);
+    let fits = tool.input.accepts(schema, arguments);
     repair(schema, arguments, !fits).map_err(Refusal::Invalid)?;
-    if fits || tool.input.accepts(arguments) {
+    if fits || tool.input.accepts(schema, arguments) {
         return Ok(());
     }
     Err(Refusal::Invalid(tool.input.problems(schema, arguments)))

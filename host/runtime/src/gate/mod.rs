@@ -86,6 +86,13 @@ impl Gate {
         })))
     }
 
+    /// Starts the engine and connects the store in the background, for a host that is about to make calls.
+    pub fn warm(&self) {
+        let gate = self.clone();
+        tokio::task::spawn_blocking(move || gate.sandbox().warm());
+        self.store().warm();
+    }
+
     /// Passes one call. To stop it, cancel its token: a future that is dropped records no outcome.
     pub async fn call(&self, caller: &Caller, request: Request) -> Outcome {
         Call::new(self, &self.catalog().await, caller, request, None).pass().await

@@ -56,13 +56,13 @@ fn exceeded(limit: Limit, limits: &Limits) -> Outcome {
 fn checked(tool: &Tool, structured: Option<String>) -> Result<Option<Value>, String> {
     let parsed = structured.map(|text| json::parse(&text)).transpose();
     let value: Option<Value> = parsed.map_err(|error| format!("is not valid JSON: {error}"))?;
-    match (&value, tool.output.as_ref().zip(tool.info.output_schema.as_ref())) {
+    match (&value, &tool.info.output_schema) {
         (Some(value), _) if json::nests_deeper(value, MAX_LEVELS) => {
             Err(format!("nests over {MAX_LEVELS} levels deep"))
         }
         (None, Some(_)) => Err("is missing, though it declares an output schema".to_owned()),
-        (Some(value), Some((schema, source))) if !schema.accepts(value) => {
-            Err(format!("does not fit its own schema: {}", schema.problems(source, value)))
+        (Some(value), Some(schema)) if !tool.output.accepts(schema, value) => {
+            Err(format!("does not fit its own schema: {}", tool.output.problems(schema, value)))
         }
         _ => Ok(value),
     }

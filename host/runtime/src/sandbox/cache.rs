@@ -18,7 +18,7 @@ use super::{compile::MAX_WAIT, engine::Engine};
 use crate::Digest;
 
 /// Raise its last number when records, the adapter or the host's imports change.
-const FOLDER: &str = concat!("components-", env!("CARGO_PKG_VERSION"), "-2");
+const FOLDER: &str = concat!("components-", env!("CARGO_PKG_VERSION"), "-3");
 const UNUSED_FOR: Duration = Duration::from_secs(30 * 86_400);
 /// File times advance in ticks. A second change within one tick would leave the same stamp.
 const TICK: Duration = Duration::from_millis(25);

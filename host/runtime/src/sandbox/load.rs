@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
 use super::{Component, Kind, Sandbox, cache::Stamp, compile::compile, linked::Linked};
-use crate::{Digest, ToolInfo};
+use crate::{Digest, ToolInfo, lint_info};
 
 const MAX_FILE_MIB: u64 = 128;
 const RETRY_AFTER: Duration = Duration::from_secs(600);
@@ -29,9 +29,16 @@ pub(super) enum Fault {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Description {
-    pub kind: Kind,
-    pub tools: Vec<ToolInfo>,
-    pub notes: Vec<String>,
+    kind: Kind,
+    tools: Vec<ToolInfo>,
+    notes: Vec<String>,
+    is_sound: bool,
+}
+
+impl Description {
+    pub fn new(kind: Kind, tools: Vec<ToolInfo>, notes: Vec<String>) -> Self {
+        Self { kind, is_sound: tools.iter().all(|tool| lint_info(tool).is_ok()), tools, notes }
+    }
 }
 
 type Verdict = Result<Description, String>;
@@ -66,9 +73,16 @@ impl Sandbox {
             None => Box::pin(self.load_cold(file, stamp, pin)).await?,
         };
         check_pin(seen.digest, pin)?;
-        let Description { kind, tools, notes } = seen.verdict?;
-        let component =
-            Arc::new(Component { digest: seen.digest, kind, tools, notes, file: file.into(), linked: OnceCell::new() });
+        let Description { kind, tools, notes, is_sound } = seen.verdict?;
+        let component = Arc::new(Component {
+            digest: seen.digest,
+            kind,
+            tools,
+            notes,
+            is_sound,
+            file: file.into(),
+            linked: OnceCell::new(),
+        });
         if settled {
             self.loaded.lock().insert(file.into(), (stamp, Arc::downgrade(&component)));
         }

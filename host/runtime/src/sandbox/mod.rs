@@ -53,6 +53,8 @@ pub struct Component {
     pub tools: Vec<ToolInfo>,
     /// For the operator, such as which functions were skipped.
     pub notes: Vec<String>,
+    /// All its schemas compiled when it was first described, so a later start need not try them.
+    pub(crate) is_sound: bool,
     /// Read again only if the native code has left the cache.
     file: PathBuf,
     /// Loaded at the first call.
@@ -103,6 +105,11 @@ impl Sandbox {
             spare_slots: Semaphore::new(engine::SPARE_SLOTS as usize),
             clients: Arc::default(),
         })
+    }
+
+    /// Starts the engine now, not at the first call, which reports any failure.
+    pub(crate) fn warm(&self) {
+        let _ = self.engine();
     }
 
     fn engine(&self) -> Result<&Engine, String> {

@@ -92,7 +92,7 @@ impl Sandbox {
         };
         match tools.map_err(|error| diagnose(&error, store.data())) {
             Ok(tools) if tools.is_empty() => Err(Fault::File("it describes no tools".into())),
-            Ok(tools) => Ok(Description { kind: linked.kind(), tools, notes: Vec::new() }),
+            Ok(tools) => Ok(Description::new(linked.kind(), tools, Vec::new())),
             Err(Ok(Limit::Time)) => {
                 Err(Fault::Perhaps(format!("it hangs in `describe`, which ran out of time after {DESCRIBE_TIME}")))
             }

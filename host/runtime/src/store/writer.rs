@@ -143,7 +143,7 @@ impl Store {
     }
 
     /// Connects in the background, so that the first call need not wait for it.
-    pub fn warm(&self) {
+    pub(crate) fn warm(&self) {
         if !std::mem::replace(&mut self.0.writer.queue.lock().has_leader, true) {
             let store = self.clone();
             tokio::task::spawn_blocking(move || {

@@ -133,7 +133,7 @@ impl Functions {
             })
         };
         let tools = self.functions.iter().filter_map(tool_info).collect();
-        Ok(Description { kind: Kind::Functions, tools, notes: self.notes.clone() })
+        Ok(Description::new(Kind::Functions, tools, self.notes.clone()))
     }
 
     pub async fn call(
