@@ -7,6 +7,7 @@ import capabilities
 import headline
 import interfaces
 import scale
+import soak
 from figures import Figure
 from plot import plot
 from workspace import BUILT
@@ -24,6 +25,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "state": capabilities.state,
     "components": scale.components,
     "rules": scale.rules,
+    "soak": soak.soak,
     "store": scale.large_store,
 }
 

@@ -18,7 +18,8 @@ fn read_head(stream: &mut impl BufRead) -> io::Result<String> {
 fn answer(stream: TcpStream) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let mut reader = BufReader::new(&stream);
-    while let Some(size) = read_head(&mut reader)?.split([' ', '/']).nth(2).and_then(|size| size.parse::<usize>().ok()) {
+    while let Some(size) = read_head(&mut reader)?.split([' ', '/']).nth(2).and_then(|size| size.parse::<usize>().ok())
+    {
         let mut reply = format!("HTTP/1.1 200 OK\r\ncontent-length: {size}\r\n\r\n").into_bytes();
         reply.resize(reply.len() + size, b'x');
         (&stream).write_all(&reply)?;
