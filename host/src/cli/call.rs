@@ -17,17 +17,17 @@ const MAX_STDIN_BYTES: u64 = 17 << 20;
 #[derive(clap::Args)]
 pub struct Args {
     /// The tool
-    name: String,
+    pub name: String,
     /// Its arguments as a JSON object, or `-` to read them from stdin
     #[arg(value_name = "JSON")]
-    arguments: Option<String>,
-    /// Make the call in this session, which carries taint, `max_calls` and `undo`
+    pub arguments: Option<String>,
+    /// The session of the call, which carries taint, `max_calls` and `undo`
     #[arg(long, value_name = "ID")]
-    session: Option<String>,
+    pub session: Option<String>,
     #[command(flatten)]
-    folders: Folders,
+    pub folders: Folders,
     #[command(flatten)]
-    narrowing: Narrowing,
+    pub narrowing: Narrowing,
 }
 
 pub fn read_arguments(given: String) -> anyhow::Result<Arguments> {

@@ -6,32 +6,23 @@ use toolward_policy::Decision;
 use toolward_runtime::{Caller, Explanation};
 
 use super::{Globals, call, terminal};
-use crate::workspace::{Folders, Narrowing, Workspace};
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Args {
-    /// The tool
-    name: String,
-    /// Its arguments as a JSON object, or `-` to read them from stdin
-    #[arg(value_name = "JSON")]
-    arguments: Option<String>,
-    /// Decide as in this session, with its taint and its counts
-    #[arg(long, value_name = "ID")]
-    session: Option<String>,
+    #[command(flatten)]
+    call: call::Args,
     /// Decide as if the model had read untrusted text, as for an MCP client
     #[arg(long)]
     tainted: bool,
-    #[command(flatten)]
-    folders: Folders,
-    #[command(flatten)]
-    narrowing: Narrowing,
 }
 
-pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(globals: &Globals, Args { call: args, tainted }: Args) -> anyhow::Result<ExitCode> {
     let arguments = args.arguments.map(call::read_arguments).transpose()?;
     let gate = Workspace::open(globals)?.with_folders(&args.folders)?.gate().await?;
     let caller = call::caller(&gate, globals, args.session.as_deref()).await?;
-    let caller = Caller { scope: args.narrowing.scope()?, tainted: caller.tainted || args.tainted, ..caller };
+    let caller = Caller { scope: args.narrowing.scope()?, tainted: caller.tainted || tainted, ..caller };
     let explanation = gate.explain(&caller, &args.name, arguments).await;
     gate.close().await;
     if globals.json {

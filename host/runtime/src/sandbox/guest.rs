@@ -27,6 +27,8 @@ const MAX_TRANSFER_BYTES: usize = MAX_RESULT_BYTES + (64 << 10);
 
 /// How long a guest runs before other tasks get the thread.
 const TURN: Duration = Duration::from_micros(500);
+/// Longer, so that a short call of an interpreter ends without yielding, and its instance serves the next one warm.
+const FIRST_TURN: Duration = Duration::from_millis(3);
 /// How much a guest computes between looks at the clock.
 const FUEL_PER_TURN: u64 = 1_000_000;
 
@@ -69,12 +71,12 @@ pub(crate) struct Guest {
     wasi: Option<Box<WasiCtx>>,
     http: Option<(WasiHttpCtx, Gateway)>,
     clients: Arc<Clients>,
-    turn_began: Instant,
+    turn_ends: Instant,
 }
 
 impl Guest {
     pub(super) fn store(engine: &Engine, call: Arc<Call>, clients: Arc<Clients>) -> wasmtime::Result<Store<Self>> {
-        let (limits, turn_began) = (call.limits, call.started);
+        let (limits, turn_ends) = (call.limits, call.started + FIRST_TURN);
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_RESOURCES);
         let (memory, files, wasi, http) = (MemoryMeter::new(limits.memory.0), None, None, None);
@@ -89,7 +91,7 @@ impl Guest {
             wasi,
             http,
             clients,
-            turn_began,
+            turn_ends,
         };
         let mut store = Store::try_new(engine.wasmtime(), guest)?;
         store.limiter(|guest| &mut guest.memory);
@@ -155,10 +157,10 @@ impl CallHookHandler<Guest> for Pace {
         if now >= guest.call.deadline() {
             return Err(Exceeded(Limit::Time).into());
         }
-        if now - guest.turn_began >= TURN {
+        if now >= guest.turn_ends {
             // Unlike wasmtime's own yield, this lets the runtime poll its sockets and timers first.
             tokio::task::yield_now().await;
-            guest.turn_began = Instant::now();
+            guest.turn_ends = Instant::now() + TURN;
         }
         Ok(())
     }

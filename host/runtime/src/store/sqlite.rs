@@ -91,7 +91,7 @@ impl Connection for Sqlite {
             let cell = |index| {
                 Ok(match row.get_ref(index)? {
                     ValueRef::Integer(value) => Cell::Int(value),
-                    ValueRef::Text(text) => Cell::Text(String::from_utf8_lossy(text).into_owned()),
+                    ValueRef::Text(_) => Cell::Text(row.get(index)?),
                     ValueRef::Blob(bytes) => Cell::Bytes(bytes.to_vec()),
                     ValueRef::Null | ValueRef::Real(_) => Cell::Null,
                 })

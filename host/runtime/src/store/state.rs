@@ -55,10 +55,16 @@ pub(crate) struct Writes {
     values: BTreeMap<String, Option<Vec<u8>>>,
     /// The bucket's size with these writes, once there are any.
     used: Option<i64>,
+    /// The key that was last read and the size of its stored value, since it is often the next one written.
+    last_read: Option<(String, Option<i64>)>,
 }
 
 fn cost(key: &str, value_bytes: Option<i64>) -> i64 {
     value_bytes.map_or(0, |bytes| key.len() as i64 + bytes + ENTRY_BYTES)
+}
+
+fn length(value: &Option<Vec<u8>>) -> Option<i64> {
+    value.as_ref().map(|value| value.len() as i64)
 }
 
 impl Store {
@@ -85,10 +91,12 @@ impl Bucket {
         if let Some(written) = self.0.writes.lock().values.get(key) {
             return Ok(written.clone());
         }
-        let (bucket, key) = (self.0.name.clone(), key.to_owned());
+        let (bucket, wanted) = (self.0.name.clone(), key.to_owned());
         let sql = "SELECT content FROM state WHERE bucket = ?1 AND name = ?2";
-        let read = move |db: &mut dyn Connection| db.first(sql, params![&*bucket, key.as_bytes()]);
-        Ok(self.0.store.read(read).await?.map(|mut row| row.bytes()).transpose()?)
+        let read = move |db: &mut dyn Connection| db.first(sql, params![&*bucket, wanted.as_bytes()]);
+        let value = self.0.store.read(read).await?.map(|mut row| row.bytes()).transpose()?;
+        self.0.writes.lock().last_read = Some((key.to_owned(), length(&value)));
+        Ok(value)
     }
 
     pub async fn set(&self, key: String, value: Vec<u8>) -> Result<(), StateError> {
@@ -121,17 +129,10 @@ impl Bucket {
         if key.len() > MAX_KEY_BYTES {
             return Err(StateError::Quota(format!("a key may have at most {MAX_KEY_BYTES} bytes")));
         }
-        let (bucket, wanted) = (self.0.name.clone(), key.clone());
-        let sizes = move |db: &mut dyn Connection| {
-            let sql = "SELECT length(content) FROM state WHERE bucket = ?1 AND name = ?2";
-            let stored = db.first(sql, params![&*bucket, wanted.as_bytes()])?.map(|mut row| row.int()).transpose()?;
-            Ok((db.int("SELECT used FROM buckets WHERE name = ?1", params![&*bucket])?, stored))
-        };
-        let (stored_total, stored) = self.0.store.read(sizes).await?;
-        let length = |value: &Option<Vec<u8>>| value.as_ref().map(|value| value.len() as i64);
+        let (used, stored) = self.sizes(&key).await?;
         let mut writes = self.0.writes.lock();
         let growth = cost(&key, length(&value)) - cost(&key, writes.values.get(&key).map_or(stored, length));
-        let used = writes.used.unwrap_or(stored_total) + growth;
+        let used = used + growth;
         if growth > 0 && used.unsigned_abs() > quota.0 {
             return Err(StateError::Quota(format!("the state would pass its quota of {quota}")));
         }
@@ -143,6 +144,24 @@ impl Bucket {
             writes.values.insert(key, value)
         };
         Ok(())
+    }
+
+    /// The size of the bucket, and of the key's stored value. Under the lease, nobody else changes either.
+    async fn sizes(&self, key: &str) -> Result<(i64, Option<i64>)> {
+        if let Writes { used: Some(used), last_read: Some((read, stored)), .. } = &*self.0.writes.lock()
+            && read == key
+        {
+            return Ok((*used, *stored));
+        }
+        let (bucket, wanted, used) = (self.0.name.clone(), key.to_owned(), self.0.writes.lock().used);
+        let read = move |db: &mut dyn Connection| {
+            let sql = "SELECT length(content) FROM state WHERE bucket = ?1 AND name = ?2";
+            let stored = db.first(sql, params![&*bucket, wanted.as_bytes()])?.map(|mut row| row.int()).transpose()?;
+            let used =
+                used.map_or_else(|| db.int("SELECT used FROM buckets WHERE name = ?1", params![&*bucket]), Ok)?;
+            Ok((used, stored))
+        };
+        self.0.store.read(read).await
     }
 
     pub fn take_writes(&self) -> Option<Writes> {

@@ -51,6 +51,21 @@ struct Queue {
     needs_sync: bool,
     /// Someone has taken on committing the queue.
     has_leader: bool,
+    /// How many commits in a row have held one write.
+    lone_commits: u32,
+}
+
+impl Queue {
+    fn take_jobs(&mut self) -> Vec<Box<dyn Job>> {
+        self.lone_commits = if self.jobs.len() == 1 { self.lone_commits.wrapping_add(1) } else { 0 };
+        std::mem::take(&mut self.jobs)
+    }
+
+    /// Yielding wakes another worker, which then takes over with cold caches. So while calls come
+    /// one at a time, a leader only now and then looks whether that has changed.
+    fn expects_company(&self) -> bool {
+        self.lone_commits < 4 || self.lone_commits.is_multiple_of(32)
+    }
 }
 
 #[derive(Default)]
@@ -88,7 +103,7 @@ impl Writer {
     fn take(&self) -> (Vec<Box<dyn Job>>, Durability) {
         let mut queue = self.queue.lock();
         let durability = if std::mem::take(&mut queue.needs_sync) { Durability::Synced } else { Durability::Committed };
-        (std::mem::take(&mut queue.jobs), durability)
+        (queue.take_jobs(), durability)
     }
 
     /// Runs `jobs` in the transaction that has `begun`. After a failure the connection is dropped, which rolls back.
@@ -110,7 +125,7 @@ impl Writer {
         let mut slot = self.link.lock();
         let mut queue = self.queue.lock();
         if let Some(link) = slot.take_if(|link| !queue.needs_sync && link.db.try_begin()) {
-            let jobs = std::mem::take(&mut queue.jobs);
+            let jobs = queue.take_jobs();
             drop(queue);
             self.finish(&mut slot, Ok(link), jobs);
         }
@@ -127,16 +142,18 @@ impl Store {
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
-        let leads = {
+        let (leads, expects_company) = {
             let mut queue = self.0.writer.queue.lock();
             queue.jobs.push(Box::new(Queued { work: Some(work), value: None, reply }));
             queue.needs_sync |= durability == Durability::Synced;
-            !std::mem::replace(&mut queue.has_leader, true)
+            (!std::mem::replace(&mut queue.has_leader, true), queue.expects_company())
         };
         if leads {
             let _leader = Leader(self);
-            // Lets the other calls that are ready join this commit.
-            tokio::task::yield_now().await;
+            if expects_company {
+                // Lets the other calls that are ready join this commit.
+                tokio::task::yield_now().await;
+            }
             self.0.writer.commit_in_place();
         }
         answer.await.map_err(|_| StoreError("it is shutting down".into()))?

@@ -36,6 +36,7 @@ pub(super) fn tag(kind: &str, value: &str) -> String {
 /// The records of the open transaction.
 #[derive(Default)]
 pub(crate) struct Chain {
+    /// The last record that this connection wrote.
     head: Option<Head>,
     lines: Vec<(i64, String)>,
     new_tags: Vec<(String, i64)>,
@@ -46,7 +47,10 @@ pub(crate) struct Chain {
 
 impl Chain {
     fn head(&self, db: &mut dyn Connection) -> Result<Head> {
-        if let Some(head) = self.head {
+        // Between transactions, another process may have written. The last line can be megabytes long.
+        if let Some(head) = self.head
+            && (!self.lines.is_empty() || db.int("SELECT seq FROM audit ORDER BY seq DESC LIMIT 1", &[])? == head.seq)
+        {
             return Ok(head);
         }
         let Some(mut row) = db.first("SELECT seq, line FROM audit ORDER BY seq DESC LIMIT 1", &[])? else {
@@ -73,8 +77,6 @@ impl Chain {
     }
 
     pub fn flush(&mut self, db: &mut dyn Connection) -> Result<()> {
-        // Another process may write before this one does again.
-        self.head = None;
         let lines: Vec<[Param<'_>; 2]> = self.lines.iter().map(|(seq, line)| [(*seq).into(), line.into()]).collect();
         db.execute_each("INSERT INTO audit VALUES (?1, ?2)", &lines)?;
         let tags: Vec<[Param<'_>; 2]> =
