@@ -9,6 +9,7 @@ import re
 import signal
 import struct
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 from stdio import HELLO, message
@@ -25,6 +26,7 @@ HEADER = """\
 SECTIONS {
 .text.served : {
 """
+FOOTER = "*(.text.unlikely.*)\n}\n} INSERT BEFORE .text;\n"
 
 ptrace = ctypes.CDLL(None).ptrace
 ptrace.argtypes, ptrace.restype = [ctypes.c_long] * 4, ctypes.c_long
@@ -78,10 +80,16 @@ def trace(copy: Path, workspace: Workspace, original: dict[int, bytes]) -> set[i
         ptrace(CONTINUE, thread, 0, 0)
 
 
-def pattern(symbol: str) -> str:
-    """Leaves out the hashes and numbers, which differ from build to build."""
+def family(symbol: str) -> str:
+    """A pattern for the symbol without its hashes, which change with the compiler and the dependencies."""
     stable = re.sub(r"17h[0-9a-f]{16}E.*$" if symbol.startswith("_ZN") else r"\..*$", "*", symbol)
-    return f"*(.text.{re.sub(r'Cs[0-9A-Za-z]{9,11}_', 'Cs*_', stable)})\n"
+    return re.sub(r"Cs[0-9A-Za-z]{9,11}_", "Cs*_", stable)
+
+
+def patterns_for(hit: list[str], members: Counter[str]) -> list[str]:
+    """A generic function keeps its hash when most of its other instances did not run."""
+    ran = Counter(map(family, hit))
+    return [family(name) if members[family(name)] <= 2 * ran[family(name)] else name.split(".llvm.")[0] for name in hit]
 
 
 def main() -> None:
@@ -96,10 +104,11 @@ def main() -> None:
     governed = '[components.basic]\n[[rules]]\ntool = "*"\nwhen = "args.text == \'b\'"\nthen = "deny"\n'
     # What every server runs comes first, and then what only a configuration adds.
     patterns: dict[str, None] = {}
+    members = Counter(family(name) for names in named.values() for name in names)
     for config in ("", governed):
         hit = trace(copy, Workspace("basic", config=config), original)
-        patterns |= dict.fromkeys(sorted(pattern(name) for address in hit for name in named[address]))
-    (ROOT / "host" / "layout.ld").write_text(HEADER + "".join(patterns) + "}\n} INSERT BEFORE .text;\n")
+        patterns |= dict.fromkeys(sorted(patterns_for([name for at in hit for name in named[at]], members)))
+    (ROOT / "host" / "layout.ld").write_text(HEADER + "".join(f"*(.text.{name})\n" for name in patterns) + FOOTER)
     print(f"wrote {len(patterns)} patterns; build again to use them")
 
 
