@@ -86,10 +86,14 @@ def family(symbol: str) -> str:
     return re.sub(r"Cs[0-9A-Za-z]{9,11}_", "Cs*_", stable)
 
 
+def exact(symbol: str) -> str:
+    return symbol.split(".llvm.")[0] + "*"
+
+
 def patterns_for(hit: list[str], members: Counter[str]) -> list[str]:
     """A generic function keeps its hash when most of its other instances did not run."""
     ran = Counter(map(family, hit))
-    return [family(name) if members[family(name)] <= 2 * ran[family(name)] else name.split(".llvm.")[0] for name in hit]
+    return [family(name) if members[family(name)] <= 2 * ran[family(name)] else exact(name) for name in hit]
 
 
 def main() -> None:
