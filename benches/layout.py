@@ -58,7 +58,7 @@ def trace(copy: Path, workspace: Workspace, original: dict[int, bytes]) -> set[i
         [copy, *workspace.command("serve")[1:]],
         stdin=client.stdout,
         stdout=subprocess.DEVNULL,
-        preexec_fn=lambda: ptrace(TRACEME, 0, 0, 0),
+        preexec_fn=lambda: ptrace(TRACEME, 0, 0, 0),  # noqa: PLW1509 (this script has no threads)
     )
     os.waitpid(server.pid, 0)
     base = int(Path(f"/proc/{server.pid}/maps").read_text().split("-", 1)[0], 16)
