@@ -41,7 +41,7 @@ def functions() -> dict[int, list[str]]:
     return found
 
 
-def code_offset(image: bytes) -> int:
+def code_offset(image: bytearray) -> int:
     """How far the code's addresses lie from its place in the file."""
     (table,), (size, count) = struct.unpack_from("<Q", image, 32), struct.unpack_from("<HH", image, 54)
     segments = (struct.unpack_from("<IIQQ", image, table + index * size) for index in range(count))
