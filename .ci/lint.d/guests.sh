@@ -9,7 +9,8 @@
     CARGO_TARGET_DIR=$guests CARGO_BUILD_BUILD_DIR=$guests \
       cargo clippy --manifest-path "$workspace/Cargo.toml" --release --target wasm32-wasip2 -- -D warnings
   done
-  rustfmt --check benches/agentdojo/stand_in.rs
+  rustfmt --check benches/agentdojo/stand_in.rs tests/guests/plain_command.rs
+  clippy-driver --edition 2024 -D warnings --emit metadata --out-dir "$CI_TOOLS" tests/guests/plain_command.rs
 
   venv=$CI_TOOLS/guests-venv
   [ -x "$venv/bin/mypy" ] || { python3 -m venv "$venv" && "$venv/bin/pip" install -q ruff==0.17.8 mypy==2.5.0; }

@@ -10,11 +10,36 @@ use std::{
 
 use serde_json::Value;
 
-/// The `.wasm` of the crate in `tests/guests/NAME`, built once in a test run.
+/// The `.wasm` of the crate in `tests/guests/NAME`, or of the command in `tests/guests/NAME.rs`, built once in a test run.
 pub fn guest(name: &str) -> PathBuf {
     static BUILT: Mutex<BTreeMap<String, Arc<OnceLock<PathBuf>>>> = Mutex::new(BTreeMap::new());
     let slot = BUILT.lock().unwrap().entry(name.to_owned()).or_default().clone();
-    slot.get_or_init(|| build(name)).clone()
+    slot.get_or_init(|| build_command(name).unwrap_or_else(|| build(name))).clone()
+}
+
+/// A command is a lone file, because `cargo install --git` refuses a repository with a second binary package.
+fn build_command(name: &str) -> Option<PathBuf> {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/guests/{name}.rs"));
+    let wasm = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.wasm"));
+    source.exists().then(|| {
+        let mut rustc = Command::new("rustc");
+        rustc.args(["--edition=2024", "--target=wasm32-wasip2", "-O", "-Cstrip=symbols", "-o"]).arg(&wasm).arg(source);
+        assert!(rustc.status().unwrap().success(), "{name} did not build");
+        wasm
+    })
+}
+
+#[test]
+fn no_guest_package_has_a_binary_that_would_break_cargo_install() {
+    for workspace in ["tools", "tests/guests"] {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(["metadata", "--no-deps", "--format-version=1"]);
+        let printed = cargo.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(workspace)).output().unwrap().stdout;
+        let metadata: Value = serde_json::from_slice(&printed).unwrap();
+        let targets = metadata["packages"].as_array().unwrap().iter().flat_map(|p| p["targets"].as_array().unwrap());
+        let programs: Vec<_> = targets.filter(|t| t["kind"][0] == "bin" || t["kind"][0] == "example").collect();
+        assert!(programs.is_empty(), "{programs:#?}");
+    }
 }
 
 fn build(name: &str) -> PathBuf {
