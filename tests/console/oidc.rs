@@ -115,6 +115,16 @@ fn an_issuer_that_cannot_give_its_keys_is_an_outage_and_not_a_bad_token() {
 }
 
 #[test]
+fn a_jwt_gets_no_further_while_the_store_does_not_answer() {
+    let (key, issuer, team) = signing_in("");
+    let token = key.sign(&issuer.claims(json!({})));
+    call(&team, &token).is(200);
+    let store = rusqlite::Connection::open(team.workspace.dir.join(".toolward/store.db")).unwrap();
+    store.execute("DROP TABLE store_format", []).unwrap();
+    call(&team, &token).is(503);
+}
+
+#[test]
 fn the_console_takes_a_jwt_only_with_the_group_and_the_scope() {
     let (key, issuer, team) = signing_in("");
     let token = |group: &str, scope: &str| key.sign(&issuer.claims(json!({ "groups": [group], "scope": scope })));

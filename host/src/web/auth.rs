@@ -36,7 +36,10 @@ impl Site {
         if secret.contains('.')
             && let Some(oidc) = &self.config().oidc
         {
-            return jwt::verify(&self.issuer, oidc, secret).await;
+            let identity = jwt::verify(&self.issuer, oidc, secret).await?;
+            // As with a stored token, no request gets further while the store is away.
+            self.gate.store().ping().await?;
+            return Ok(identity);
         }
         match self.gate.store().authenticate(secret).await? {
             Some(token) => Ok(Identity { user: token.name, groups: Vec::new(), approver: token.approver }),
