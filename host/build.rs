@@ -23,10 +23,6 @@ fn main() -> ExitCode {
     if can_pack_relocations() {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
-    if can_lay_out_code() {
-        println!("cargo::rerun-if-changed=host/layout.ld");
-        println!("cargo::rustc-link-arg-bins=-T{}/host/layout.ld", env::var("CARGO_MANIFEST_DIR").unwrap_or_default());
-    }
     if let Err(error) = ensure_target().and_then(|()| build()) {
         eprintln!("error: {error}");
         return ExitCode::FAILURE;
@@ -40,15 +36,6 @@ fn can_pack_relocations() -> bool {
     let version = String::from_utf8(printed.unwrap_or_default()).unwrap_or_default();
     let minor = version.trim().strip_prefix("glibc 2.").and_then(|minor| minor.parse::<u32>().ok());
     env::var("HOST") == env::var("TARGET") && minor.is_some_and(|minor| minor >= 36)
-}
-
-/// The layout is a script for Rust's default linker on this target, and only a release is worth the longer link.
-fn can_lay_out_code() -> bool {
-    let value = |name| env::var(name).unwrap_or_default();
-    value("PROFILE") == "release"
-        && value("TARGET") == "x86_64-unknown-linux-gnu"
-        && value("RUSTC_LINKER").is_empty()
-        && !value("CARGO_ENCODED_RUSTFLAGS").contains("link")
 }
 
 fn variable(name: &str) -> Result<PathBuf> {

@@ -1,30 +1,20 @@
 //! The `toolward` binary: the ways in to the gate.
 
 mod agent;
-mod bundled;
+mod authoring;
 mod cli;
-mod console;
-mod mcp;
-mod web;
+mod federation;
+mod open_gate;
+mod server;
+mod terminal;
 mod workspace;
 
 use std::process::ExitCode;
-
-use clap::Parser;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     toolward_runtime::sandbox::compile_if_asked();
-    let cli = cli::Cli::parse();
-    cli::logging::start(&cli.globals);
-    let runtime = match tokio::runtime::Builder::new_multi_thread().enable_all().build() {
-        Ok(runtime) => runtime,
-        Err(error) => return cli::exit::report(&error.into()),
-    };
-    let code = runtime.block_on(cli.run()).unwrap_or_else(|error| cli::exit::report(&error));
-    // A thread may still be reading the terminal, and everything that matters is committed.
-    runtime.shutdown_background();
-    code
+    cli::main()
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     Autonomy, Facts, Risk, UserId,
-    config::{Effect, Rule},
+    config::{Rule, RuleEffect},
 };
 
 /// What the configuration says about one tool.
@@ -105,9 +105,9 @@ fn by_rules(rules: &[Arc<Rule>], facts: &Facts<'_>) -> Option<Decision> {
     for rule in rules {
         match (applies(rule, facts), rule.then) {
             (Ok(false), _) => {}
-            (Ok(true), Effect::Allow) => allowing = allowing.or(Some(rule)),
-            (Ok(true), Effect::Ask) => asking.push(rule),
-            (Ok(true), Effect::Deny) => {
+            (Ok(true), RuleEffect::Allow) => allowing = allowing.or(Some(rule)),
+            (Ok(true), RuleEffect::Ask) => asking.push(rule),
+            (Ok(true), RuleEffect::Deny) => {
                 return Some(Decision::Deny { rule: Some(rule.id.clone()), reason: rule.explain("denies this call") });
             }
             (Err(error), _) => {

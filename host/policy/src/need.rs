@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{HostPattern, capabilities::only_reads};
+use crate::{HostPattern, capabilities::only_reads, text::is_name_char};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -60,7 +60,7 @@ fn quoted(text: &str) -> String {
 }
 
 fn key(name: &str) -> String {
-    let is_bare = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    let is_bare = !name.is_empty() && name.chars().all(is_name_char);
     if is_bare { name.to_owned() } else { serde_json::Value::from(name).to_string() }
 }
 
@@ -73,8 +73,7 @@ impl FromStr for Need {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let is_variable =
-            |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+        let is_variable = |name: &str| !name.is_empty() && name.chars().all(|c| is_name_char(c) || c == '.');
         let parts: Vec<&str> = text.splitn(3, ':').collect();
         Ok(match parts.as_slice() {
             ["files", access @ ("read" | "write")] => Self::Files { write: *access == "write" },

@@ -13,7 +13,7 @@ use super::{
     transcript::{Entry, Observation},
     work::{Agent, within},
 };
-use crate::cli::prompt;
+use crate::terminal::prompt;
 
 const MAX_AT_ONCE: u64 = 16;
 

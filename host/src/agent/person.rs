@@ -9,12 +9,11 @@ use std::{
 use console::style;
 use rustyline::{Behavior, Config, DefaultEditor, error::ReadlineError};
 use serde_json::{Value, json};
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use toolward_runtime::{Catalog, Outcome, Status};
 
 use super::{model::Offer, report::Report, work::Agent};
-use crate::cli::terminal;
+use crate::{terminal, terminal::StopSignals};
 
 pub const QUESTION_TOOL: &str = "ask_user";
 const HISTORY_LINES: usize = 1000;
@@ -49,34 +48,15 @@ pub fn editor() -> rustyline::Result<DefaultEditor> {
     DefaultEditor::with_config(Config::builder().behavior(behavior).max_history_size(HISTORY_LINES)?.build())
 }
 
-/// Ctrl-C ends the work in hand. SIGTERM does too, and then ends a chat.
-pub struct Signals {
-    interrupt: Signal,
-    terminate: Signal,
-    pub is_terminated: bool,
-}
-
-impl Signals {
-    pub fn catch() -> io::Result<Self> {
-        let (interrupt, terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        Ok(Self { interrupt, terminate, is_terminated: false })
-    }
-
-    pub async fn next(&mut self) {
-        tokio::select! {
-            _ = self.interrupt.recv() => {}
-            _ = self.terminate.recv() => self.is_terminated = true,
-        }
-    }
-
+impl Agent {
     /// Lets the agent work until it ends or a signal comes. Running calls are then cancelled, and recorded.
-    pub async fn watch(&mut self, agent: &mut Agent) -> anyhow::Result<Report> {
+    pub async fn work_until_signal(&mut self, signals: &mut StopSignals) -> anyhow::Result<Report> {
         let interrupt = CancellationToken::new();
-        let mut work = pin!(agent.work(&interrupt));
+        let mut work = pin!(self.work(&interrupt));
         loop {
             tokio::select! {
                 report = &mut work => return report,
-                () = self.next() => interrupt.cancel(),
+                () = signals.next() => interrupt.cancel(),
             }
         }
     }

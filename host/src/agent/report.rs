@@ -1,6 +1,6 @@
 //! How a task ended, for programs and for people.
 
-use std::{collections::BTreeMap, process::ExitCode};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -10,7 +10,7 @@ use super::{
     session::Session,
     transcript::RunStatus,
 };
-use crate::cli::{exit, terminal};
+use crate::terminal;
 
 pub enum Ending {
     Answer(String),
@@ -70,14 +70,6 @@ impl Report {
             not_run: session.conversation.open_calls().map(|(_, call)| call.tool.clone()).collect(),
             withdrawn: progress.withdrawn.iter().cloned().collect(),
             scripted: session.settings.model.as_ref().is_some_and(|name| name.starts_with("script:")),
-        }
-    }
-
-    pub fn exit_code(&self) -> ExitCode {
-        match self.status {
-            RunStatus::Done => ExitCode::SUCCESS,
-            RunStatus::Pending => exit::PENDING.into(),
-            RunStatus::Budget | RunStatus::Failed => ExitCode::FAILURE,
         }
     }
 

@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use toolward_runtime::{Outcome, Status};
 
 use super::model::{Call, Event, Reply};
-use crate::cli::terminal;
+use crate::terminal;
 
 const ARGUMENTS_WIDTH: usize = 160;
 const RESULT_WIDTH: usize = 160;

@@ -16,6 +16,7 @@ use super::{
     settings::Settings,
     transcript::{Entry, Line},
 };
+use crate::terminal::usage;
 
 const TITLE_BYTES: usize = 200;
 
@@ -126,6 +127,11 @@ impl Session {
     pub fn key(&self, call: usize) -> String {
         format!("{}.{call}", self.conversation.replies())
     }
+}
+
+pub async fn find(store: &Store, id: &str) -> Result<Headline> {
+    let missing = || usage(format!("this workspace has no session {id:.200}; `toolward sessions` lists those it has"));
+    store.headline(id).await?.ok_or_else(missing)
 }
 
 pub async fn read(store: &Store, id: &str) -> Result<Vec<Line>> {

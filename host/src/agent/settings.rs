@@ -9,37 +9,23 @@ use toolward_policy::config::ToolCalls;
 use toolward_runtime::{Catalog, Scope};
 
 use crate::{
-    cli::exit::usage,
+    terminal::usage,
     workspace::{Folders, Narrowing},
 };
 
-#[derive(clap::Args, Default)]
+#[derive(Default)]
 pub struct Options {
-    /// PROVIDER:NAME, with openai, openai-chat, anthropic, gemini, ollama or script [env: TOOLWARD_MODEL]
-    #[arg(long, short)]
     pub model: Option<String>,
-    /// The model's server, such as http://localhost:8080/v1
-    #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,
-    /// How the model makes calls
-    #[arg(long, value_name = "HOW")]
     pub tool_calls: Option<CallStyle>,
-    /// Add this to the system prompt
-    #[arg(long, value_name = "TEXT")]
     pub system: Option<String>,
-    /// Add this file's text to the system prompt
-    #[arg(long, value_name = "FILE", conflicts_with = "system")]
     pub system_file: Option<PathBuf>,
-    /// Go on with a stored session, with its model, folders and limits
-    #[arg(long, value_name = "SESSION")]
     pub resume: Option<String>,
-    #[command(flatten)]
     pub folders: Folders,
-    #[command(flatten)]
     pub narrowing: Narrowing,
 }
 
-#[derive(clap::ValueEnum, Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CallStyle {
     /// With the provider's function calling

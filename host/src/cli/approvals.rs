@@ -8,8 +8,8 @@ use toolward_runtime::{
     store::{AnswerError, Approval, ApprovalState, Approver},
 };
 
-use super::{Globals, exit, prompt, terminal};
-use crate::workspace::Workspace;
+use super::{Globals, exit};
+use crate::{terminal, terminal::prompt};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -42,7 +42,7 @@ pub fn as_json(approval: &Approval) -> Value {
 
 impl Command {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<ExitCode> {
-        let store = Workspace::open(globals)?.store();
+        let store = globals.workspace()?.store();
         let answered = match self {
             Self::Approvals => return list(globals, &store).await.map(|()| ExitCode::SUCCESS),
             Self::Approve { id, for_session } => {

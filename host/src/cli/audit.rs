@@ -10,14 +10,14 @@ use std::{
 use anyhow::Context;
 use jiff::{Timestamp, civil};
 use serde_json::json;
-use toolward_policy::units::Span;
+use toolward_policy::{text::without_byte_order_mark, units::Span};
 use toolward_runtime::{
     Digest, Store,
-    store::audit::{Broken, Entry, Filter, Order, Page, Record, STARTED, Verified, Verifier},
+    store::audit::{AuditEntry, Broken, Filter, Order, Page, Record, STARTED, Verified, Verifier},
 };
 
-use super::{Globals, terminal};
-use crate::workspace::Workspace;
+use super::Globals;
+use crate::terminal;
 
 const STATUSES: [&str; 15] = [
     "ok",
@@ -92,7 +92,7 @@ fn moment(text: &str) -> Result<Timestamp, String> {
 }
 
 pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
-    let store = || anyhow::Ok(Workspace::open(globals)?.store());
+    let store = || anyhow::Ok(globals.workspace()?.store());
     let Args { command, tool, session, status, since, until, last } = args;
     match command {
         Some(Command::Verify { file: Some(file), head, after }) => verdict(globals, verify_file(&file, head, after)?),
@@ -150,7 +150,7 @@ async fn list(globals: &Globals, store: &Store, filter: &Filter, last: Option<us
 }
 
 fn in_words(record: &Record) -> anyhow::Result<String> {
-    let Entry { user, session, tool, status, arguments, result, approvers, .. } = record.entry()?;
+    let AuditEntry { user, session, tool, status, arguments, result, approvers, .. } = record.entry()?;
     let style = status.parse().map_or_else(|_| console::Style::new().dim(), terminal::status_style);
     let arguments = terminal::one_line(arguments.as_deref().map_or("", |arguments| arguments.get()), 60);
     let by = if approvers.is_empty() { String::new() } else { format!(" [{}]", approvers.join(", ")) };
@@ -170,7 +170,7 @@ fn verify_file(file: &Path, head: Option<Digest>, after: Option<Digest>) -> anyh
     let unreadable = || format!("cannot read {} as UTF-8 text", file.display());
     let mut verifier = Verifier::new(head, after);
     for line in BufReader::new(File::open(file).with_context(unreadable)?).lines() {
-        match line.with_context(unreadable)?.trim_start_matches('\u{feff}').trim() {
+        match without_byte_order_mark(&line.with_context(unreadable)?).trim() {
             "" => {}
             line => {
                 if let Err(broken) = verifier.push_saved(line) {

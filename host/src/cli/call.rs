@@ -4,12 +4,17 @@ use std::{io::Read, process::ExitCode};
 
 use anyhow::Context;
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 use toolward_runtime::{Arguments, Caller, Content, Gate, JoinError, Outcome, Request, Status, Via};
 
-use super::{Globals, exit, prompt, terminal};
-use crate::workspace::{Folders, Narrowing, Workspace};
+use super::{
+    Globals, exit,
+    flags::{FolderFlags, NarrowingFlags},
+};
+use crate::{
+    open_gate, terminal,
+    terminal::{cancel_on_signal, prompt},
+    workspace::Narrowing,
+};
 
 /// More than the gate takes, so that it is the gate that refuses and records.
 const MAX_STDIN_BYTES: u64 = 17 << 20;
@@ -25,9 +30,9 @@ pub struct Args {
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
     #[command(flatten)]
-    pub folders: Folders,
+    pub folders: FolderFlags,
     #[command(flatten)]
-    pub narrowing: Narrowing,
+    pub narrowing: NarrowingFlags,
 }
 
 pub fn read_arguments(given: String) -> anyhow::Result<Arguments> {
@@ -47,22 +52,10 @@ pub async fn caller(gate: &Gate, globals: &Globals, session: Option<&str>) -> an
     })
 }
 
-/// A token that Ctrl-C or SIGTERM cancels, so that a running call ends with a record.
-pub fn cancel_on_signal() -> std::io::Result<CancellationToken> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let token = CancellationToken::new();
-    let guard = token.clone().drop_guard();
-    tokio::spawn(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-        drop(guard);
-    });
-    Ok(token)
-}
-
 pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
     let arguments = read_arguments(args.arguments.unwrap_or_default())?;
-    let scope = args.narrowing.scope()?;
-    let gate = Workspace::open(globals)?.with_folders(&args.folders)?.warm_gate().await?;
+    let scope = Narrowing::from(args.narrowing).scope()?;
+    let gate = open_gate::warm(&globals.workspace()?.with_folders(&args.folders.into())?).await?;
     let (outcome, session) = match caller(&gate, globals, args.session.as_deref()).await.map_err(|e| e.downcast()) {
         Ok(caller) => {
             let caller = Caller { scope, attended: terminal::is_interactive(), ..caller };

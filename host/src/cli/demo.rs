@@ -7,7 +7,8 @@ use std::process::ExitCode;
 
 use stage::Stage;
 
-use super::{Globals, exit::usage};
+use super::Globals;
+use crate::terminal::usage;
 
 #[derive(clap::Args)]
 pub struct Args {

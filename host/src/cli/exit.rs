@@ -1,25 +1,15 @@
 //! Exit codes, and how an error is reported.
 
-use std::{fmt::Display, io, process::ExitCode};
+use std::{io, process::ExitCode};
 
 use toolward_policy::ConfigError;
 use toolward_runtime::{JoinError, Status};
 
-use super::terminal;
+use crate::terminal;
 
 pub const USAGE: u8 = 2;
 pub const DENIED: u8 = 3;
 pub const PENDING: u8 = 4;
-
-/// A mistake in the command line or the configuration.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Usage(String);
-
-/// An error that exits with [`USAGE`].
-pub fn usage(message: impl Display) -> anyhow::Error {
-    Usage(message.to_string()).into()
-}
 
 pub fn of_status(status: Status) -> ExitCode {
     match status {
@@ -37,7 +27,7 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     if !reader_left {
         terminal::error(&format!("{error:#}"));
     }
-    let is_usage = error.is::<Usage>()
+    let is_usage = error.is::<terminal::UsageError>()
         || error.is::<ConfigError>()
         || matches!(error.downcast_ref(), Some(JoinError::BadId(_) | JoinError::NotYours(_)));
     if is_usage { USAGE.into() } else { ExitCode::FAILURE }

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use toolward_policy::Decision;
 use toolward_runtime::{Caller, Explanation};
 
-use super::{Globals, call, terminal};
-use crate::workspace::Workspace;
+use super::{Globals, call};
+use crate::{open_gate, terminal, workspace::Narrowing};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -20,9 +20,10 @@ pub struct Args {
 
 pub async fn run(globals: &Globals, Args { call: args, tainted }: Args) -> anyhow::Result<ExitCode> {
     let arguments = args.arguments.map(call::read_arguments).transpose()?;
-    let gate = Workspace::open(globals)?.with_folders(&args.folders)?.gate().await?;
+    let gate = open_gate::loaded(&globals.workspace()?.with_folders(&args.folders.into())?).await?;
     let caller = call::caller(&gate, globals, args.session.as_deref()).await?;
-    let caller = Caller { scope: args.narrowing.scope()?, tainted: caller.tainted || tainted, ..caller };
+    let caller =
+        Caller { scope: Narrowing::from(args.narrowing).scope()?, tainted: caller.tainted || tainted, ..caller };
     let explanation = gate.explain(&caller, &args.name, arguments).await;
     gate.close().await;
     if globals.json {

@@ -7,8 +7,11 @@ use std::{
 
 use anyhow::Context;
 
-use super::{Globals, exit, terminal};
-use crate::workspace::{Home, starter};
+use super::Globals;
+use crate::{
+    terminal,
+    workspace::{Home, starter},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,7 +58,7 @@ pub fn init(globals: &Globals, args: &Args) -> anyhow::Result<ExitCode> {
 
 pub fn trust(globals: &Globals, args: &TrustArgs) -> anyhow::Result<ExitCode> {
     let (home, folder) = (Home::find()?, chosen(globals, args.folder.as_deref()));
-    let folder = folder.canonicalize().map_err(|error| exit::usage(format!("{}: {error}", folder.display())))?;
+    let folder = folder.canonicalize().map_err(|error| terminal::usage(format!("{}: {error}", folder.display())))?;
     let verdict = if args.revoke {
         home.distrust(&folder).map(|()| "No longer trusting")
     } else {

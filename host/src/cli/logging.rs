@@ -7,7 +7,8 @@ use tracing_subscriber::{
     layer::SubscriberExt,
 };
 
-use super::{Globals, terminal};
+use super::Globals;
+use crate::terminal;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

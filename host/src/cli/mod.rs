@@ -1,16 +1,17 @@
 //! The command line. Results go to stdout, and everything else to stderr.
 
+mod agent;
 mod approvals;
 mod audit;
 mod authoring;
 mod call;
 mod demo;
-pub mod exit;
+mod exit;
 mod explain;
+mod flags;
 mod init;
-pub mod logging;
-pub mod prompt;
-pub mod terminal;
+mod logging;
+mod serve;
 mod token;
 mod tools;
 mod undo;
@@ -20,7 +21,7 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use toolward_policy::UserId;
 
-use crate::{agent, mcp};
+use crate::{terminal, workspace::Workspace};
 
 /// Runs an AI agent's tools in WebAssembly sandboxes, behind one gate.
 #[derive(Parser)]
@@ -53,6 +54,10 @@ pub struct Globals {
 }
 
 impl Globals {
+    pub fn workspace(&self) -> anyhow::Result<Workspace> {
+        Workspace::open(self.dir.as_deref())
+    }
+
     /// `--user`, or else `TOOLWARD_USER`, or else the login name.
     pub fn user(&self) -> anyhow::Result<UserId> {
         match (&self.user, std::env::var("TOOLWARD_USER")) {
@@ -60,7 +65,7 @@ impl Globals {
             (None, Ok(name)) => name.parse(),
             (None, Err(_)) => std::env::var("USER").unwrap_or_default().parse().or_else(|_| "local".parse()),
         }
-        .map_err(exit::usage)
+        .map_err(terminal::usage)
     }
 }
 
@@ -80,8 +85,8 @@ enum Command {
     Explain(explain::Args),
     #[command(flatten)]
     Agent(agent::Command),
-    #[command(flatten)]
-    Mcp(mcp::Command),
+    /// Offer the tools over MCP: on stdio, or over HTTP with the console
+    Serve(serve::Args),
     #[command(flatten)]
     Approvals(approvals::Command),
     /// Show, verify or prune the audit
@@ -97,6 +102,19 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    logging::start(&cli.globals);
+    let runtime = match tokio::runtime::Builder::new_multi_thread().enable_all().build() {
+        Ok(runtime) => runtime,
+        Err(error) => return exit::report(&error.into()),
+    };
+    let code = runtime.block_on(cli.run()).unwrap_or_else(|error| exit::report(&error));
+    // A thread may still be reading the terminal, and everything that matters is committed.
+    runtime.shutdown_background();
+    code
+}
+
 impl Cli {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let globals = &self.globals;
@@ -108,7 +126,7 @@ impl Cli {
             Command::Call(args) => call::run(globals, args).await,
             Command::Explain(args) => explain::run(globals, args).await,
             Command::Agent(command) => command.run(globals).await,
-            Command::Mcp(command) => command.run(globals).await,
+            Command::Serve(args) => serve::run(globals, args).await,
             Command::Approvals(command) => command.run(globals).await,
             Command::Audit(args) => audit::run(globals, args).await,
             Command::Undo(args) => undo::run(globals, args).await,

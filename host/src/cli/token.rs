@@ -6,8 +6,8 @@ use serde_json::json;
 use toolward_policy::UserId;
 use toolward_runtime::store::Token;
 
-use super::{Globals, terminal};
-use crate::workspace::Workspace;
+use super::Globals;
+use crate::terminal;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -29,7 +29,7 @@ pub enum Command {
 
 impl Command {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<ExitCode> {
-        let store = Workspace::open(globals)?.store();
+        let store = globals.workspace()?.store();
         match self {
             Self::Create { name, approver } => {
                 let (Token { id, name, .. }, secret) = store.create_token(name, approver, globals.user()?).await?;

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 use toolward_runtime::{Caller, Catalog, Tool, Via};
 
-use super::{Globals, terminal};
-use crate::workspace::Workspace;
+use super::Globals;
+use crate::{open_gate, terminal};
 
 pub async fn run(globals: &Globals) -> anyhow::Result<ExitCode> {
-    let workspace = Workspace::open(globals)?;
-    let gate = workspace.gate().await?;
+    let workspace = globals.workspace()?;
+    let gate = open_gate::loaded(&workspace).await?;
     let (catalog, caller) = (gate.catalog().await, Caller::new(globals.user()?, Via::Command));
     gate.close().await;
     for (name, component) in &catalog.components {

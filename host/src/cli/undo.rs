@@ -5,23 +5,26 @@ use std::process::ExitCode;
 use serde_json::json;
 use toolward_runtime::{Caller, Request, Status};
 
-use super::{Globals, call::cancel_on_signal, exit, prompt, terminal};
-use crate::workspace::{Folders, Workspace};
+use super::{Globals, exit, flags::FolderFlags};
+use crate::{
+    open_gate, terminal,
+    terminal::{cancel_on_signal, prompt},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
     session: String,
     #[command(flatten)]
-    folders: Folders,
+    folders: FolderFlags,
 }
 
 pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
-    let gate = Workspace::open(globals)?.with_folders(&args.folders)?.gate().await?;
+    let gate = open_gate::loaded(&globals.workspace()?.with_folders(&args.folders.into())?).await?;
     let plan = gate.compensations(&args.session).await?;
     if plan.is_empty() {
         let known = super::audit::has_session(gate.store(), &args.session).await?;
         if !known {
-            return Err(exit::usage(format!("there is no session {}; `toolward audit` shows them", args.session)));
+            return Err(terminal::usage(format!("there is no session {}; `toolward audit` shows them", args.session)));
         }
         terminal::say("Nothing to undo: that session changed nothing.");
     }

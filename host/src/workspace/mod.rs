@@ -1,5 +1,6 @@
 //! Finds the workspace, reads its configuration, and opens its store and gate.
 
+pub mod bundled;
 mod home;
 mod options;
 pub mod starter;
@@ -11,16 +12,17 @@ use std::{
 };
 
 pub use home::Home;
-pub use options::{Folders, Narrowing};
+pub use options::{Folders, Narrowing, OnAsk};
 use toolward_policy::{
     Config,
     config::{FileGrant, Secret},
+    text::without_byte_order_mark,
 };
-use toolward_runtime::{Gate, Options, Store, capabilities::Boundaries, component_files, store::Location};
+use toolward_runtime::{GateOptions, Store, component_files, sandbox::capabilities::Boundaries, store::Location};
 
 use crate::{
-    bundled,
-    cli::{Globals, exit::usage, prompt, terminal},
+    terminal,
+    terminal::{prompt, usage},
 };
 
 pub const CONFIG_FILE: &str = "toolward.toml";
@@ -59,7 +61,7 @@ fn read_text(path: &Path) -> anyhow::Result<String> {
         _ => {}
     }
     match std::fs::read_to_string(path) {
-        Ok(text) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
+        Ok(text) => Ok(without_byte_order_mark(&text).to_owned()),
         Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(refused(&"it is not UTF-8; save it as UTF-8")),
         Err(error) => Err(refused(&error)),
     }
@@ -109,8 +111,8 @@ fn confirm_trust(home: &Home, dir: &Path) -> anyhow::Result<()> {
 
 impl Workspace {
     /// The workspace's canonical folder. One that was merely found must be trusted first.
-    pub fn locate(globals: &Globals, home: &Home) -> anyhow::Result<PathBuf> {
-        if let Some(dir) = &globals.dir {
+    pub fn locate(dir: Option<&Path>, home: &Home) -> anyhow::Result<PathBuf> {
+        if let Some(dir) = dir {
             let missing =
                 || usage(format!("there is no folder {0}; `toolward init {0}` makes a workspace", dir.display()));
             return dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(missing);
@@ -128,9 +130,10 @@ impl Workspace {
         Ok(home.own_workspace.canonicalize()?)
     }
 
-    pub fn open(globals: &Globals) -> anyhow::Result<Self> {
+    /// `dir` is the folder that the person named, if they did.
+    pub fn open(dir: Option<&Path>) -> anyhow::Result<Self> {
         let home = Home::find()?;
-        let dir = Self::locate(globals, &home)?;
+        let dir = Self::locate(dir, &home)?;
         let dotenv = read_dotenv(&dir.join(ENV_FILE))?;
         let config = read_config(&dir, &dotenv)?;
         let location =
@@ -180,40 +183,17 @@ impl Workspace {
         self.store.clone()
     }
 
-    /// A gate whose calls wait until `load` is given a configuration.
-    pub fn unloaded_gate(&self) -> anyhow::Result<Gate> {
-        Gate::new(Options {
+    /// What a gate over this workspace is made from, but for its way to other servers.
+    pub fn gate_options(&self) -> anyhow::Result<GateOptions> {
+        Ok(GateOptions {
             workspace: self.dir.clone(),
             store: self.store(),
             cache: self.home.cache.clone(),
             private: vec![self.home.trust_folder.clone()],
             compiler: std::env::current_exe()?,
             built_in: self.built_in()?,
-            federation: crate::mcp::federation(&self.dir),
+            federation: None,
         })
-    }
-
-    /// A gate with its tools loaded. Those that did not load are reported on stderr.
-    pub async fn gate(&self) -> anyhow::Result<Gate> {
-        self.load(self.unloaded_gate()?).await
-    }
-
-    /// The same, for a command that goes on to make calls.
-    pub async fn warm_gate(&self) -> anyhow::Result<Gate> {
-        let gate = self.unloaded_gate()?;
-        gate.warm();
-        self.load(gate).await
-    }
-
-    async fn load(&self, gate: Gate) -> anyhow::Result<Gate> {
-        match gate.load(self.config.clone()).await {
-            Ok(catalog) => catalog.problems.iter().for_each(|problem| terminal::warn(&problem.to_string())),
-            Err(error) => {
-                gate.close().await;
-                return Err(error.into());
-            }
-        }
-        Ok(gate)
     }
 
     /// `--read` and `--write` go to this binary's own file tools, never to whatever is named `files.wasm`.

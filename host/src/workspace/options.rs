@@ -1,4 +1,4 @@
-//! The flags that several commands share: folders for the file tools, and narrowing.
+//! What a command line adds to the configuration: folders for the file tools, and narrowing.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -7,15 +7,13 @@ use serde::{Deserialize, Serialize};
 use toolward_policy::{Autonomy, config::FileGrant, did_you_mean};
 use toolward_runtime::{Catalog, Scope};
 
-use crate::cli::exit::usage;
+use crate::terminal::usage;
 
-#[derive(clap::Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Folders {
     /// Let the bundled file tools read this folder
-    #[arg(long, value_name = "PATH")]
     pub read: Vec<PathBuf>,
     /// Let the bundled file tools read and change this folder
-    #[arg(long, value_name = "PATH")]
     pub write: Vec<PathBuf>,
 }
 
@@ -51,7 +49,7 @@ impl Folders {
     }
 }
 
-#[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum OnAsk {
     /// Ask at the terminal, or wait in the queue
@@ -60,16 +58,13 @@ pub enum OnAsk {
     Deny,
 }
 
-#[derive(clap::Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Narrowing {
     /// Offer only the tools that match these globs, separated by commas
-    #[arg(long, value_name = "GLOBS", value_delimiter = ',')]
     pub tools: Vec<String>,
     /// Lower the autonomy: chat, read-only, low-write or supervised
-    #[arg(long, value_name = "LEVEL")]
     pub autonomy: Option<Autonomy>,
     /// What to do with a call that needs a yes
-    #[arg(long, value_name = "WHAT")]
     pub on_ask: Option<OnAsk>,
 }
 

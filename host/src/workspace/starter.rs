@@ -6,7 +6,7 @@ use anyhow::Context;
 use toolward_runtime::component_files;
 
 use super::CONFIG_FILE;
-use crate::bundled;
+use crate::workspace::bundled;
 
 /// Replaces `path` in one step, so that no reader sees half of it.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Secret,
+    FileGrant, Secret,
     error::{At, Mistake, require},
     variables::Variables,
 };
-use crate::{UrlPattern, did_you_mean};
+use crate::{UrlPattern, did_you_mean, text::is_name_char};
 
 const METHODS: [&str; 12] =
     ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "QUERY", "PROPFIND", "REPORT", "MKCOL", "MOVE"];
@@ -33,42 +33,6 @@ pub struct Grants {
 pub enum StateScope {
     PerUser,
     Shared,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct FileGrant {
-    /// The folder on the host: relative to the workspace, and perhaps with `{user}`.
-    pub path: String,
-    /// Where the tool sees it. The default is `/` and the folder's name.
-    #[serde(default)]
-    pub at: String,
-    #[serde(default)]
-    pub write: bool,
-    /// Globs of names that are out of reach at any depth.
-    #[serde(default = "FileGrant::default_exclude")]
-    pub exclude: Vec<String>,
-}
-
-impl FileGrant {
-    pub fn default_exclude() -> Vec<String> {
-        [".git", ".env", ".env.*"].map(String::from).into()
-    }
-
-    fn finish(&mut self, variables: &Variables<'_>) -> Result<(), Mistake> {
-        variables.expand(&mut self.path).at(&["path"])?;
-        require(!self.path.is_empty(), "path", "name a folder")?;
-        require(!self.path.starts_with('~'), "path", "`~` is not expanded: write ${HOME} instead")?;
-        if self.at.is_empty() {
-            let name = self.path.rsplit('/').find(|name| !["", ".", "..", "{user}"].contains(name));
-            self.at = format!("/{}", name.unwrap_or_default());
-        }
-        for name in &self.exclude {
-            require(!name.contains('/'), "exclude", "`exclude` takes names, which apply at any depth: leave out `/`")?;
-            globset::Glob::new(name).map_err(|error| error.to_string()).at(&["exclude"])?;
-        }
-        Ok(())
-    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -172,7 +136,7 @@ pub(super) fn expand_headers(
 ) -> Result<(), Mistake> {
     for (name, value) in headers {
         variables.expand_secret(value).at(&[name])?;
-        let is_token = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+        let is_token = !name.is_empty() && name.chars().all(|c| is_name_char(c) || c == '.');
         require(is_token, name, "a header's name is made of letters, digits and dashes")?;
         require(!value.0.contains(char::is_control), name, "this value holds a line break or a control character")?;
         // These are credentials even when they are written in place.
@@ -190,8 +154,7 @@ pub(super) fn finish_identity(sha256: &mut Option<String>, prefix: &str) -> Resu
         let is_digest = pin.len() == 64 && pin.chars().all(|c| c.is_ascii_hexdigit());
         require(is_digest, "sha256", "a pin is 64 hexadecimal digits; `toolward pin` writes it")?;
     }
-    let is_plain = prefix.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-    require(is_plain, "prefix", "a prefix is made of letters, digits, `_` and `-`")
+    require(prefix.chars().all(is_name_char), "prefix", "a prefix is made of letters, digits, `_` and `-`")
 }
 
 impl Grants {

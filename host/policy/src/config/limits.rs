@@ -1,4 +1,4 @@
-//! `[limits]`, for one call, and `[budget]`, for one task.
+//! `[limits]`: what one call may use.
 
 use serde::Deserialize;
 
@@ -76,22 +76,5 @@ impl Limits {
             requests: self.requests.min(left.requests),
             ..self
         }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Budget {
-    pub steps: u64,
-    pub calls: u64,
-    pub denials: u64,
-    pub tokens: u64,
-    /// Wall time, without waits for a person.
-    pub time: Span,
-}
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self { steps: 20, calls: 100, denials: 5, tokens: 500_000, time: Span::seconds(3600) }
     }
 }

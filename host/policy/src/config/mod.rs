@@ -1,9 +1,12 @@
 //! `toolward.toml`. Unknown keys are errors, since a mistyped restriction must never be skipped.
 
 mod error;
+mod file_grant;
 mod grants;
 mod limits;
+mod model;
 mod names;
+mod servers;
 mod service;
 mod tools;
 mod variables;
@@ -11,13 +14,16 @@ mod variables;
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use error::ConfigError;
+pub use file_grant::FileGrant;
 use globset::{Glob, GlobSet, GlobSetBuilder};
-pub use grants::{BasicAuth, Credentials, FileGrant, Grants, HttpGrant, StateScope};
-pub use limits::{Budget, LimitOverrides, Limits};
+pub use grants::{BasicAuth, Credentials, Grants, HttpGrant, StateScope};
+pub use limits::{LimitOverrides, Limits};
+pub use model::{Budget, Model, ToolCalls};
 pub use names::Known;
 use serde::Deserialize;
-pub use service::{Approvals, Http, Model, Oidc, Server, ToolCalls};
-pub use tools::{Effect, Rule, ToolSettings, Total, Undo};
+pub use servers::Server;
+pub use service::{Approvals, Http, Oidc};
+pub use tools::{Rule, RuleEffect, ToolSettings, Total, Undo};
 pub use variables::Secret;
 use variables::Variables;
 
@@ -79,6 +85,10 @@ impl Config {
         use error::{At, Mistake};
 
         self.finish_services(variables)?;
+        self.model.finish(variables).at(&["model"])?;
+        for (name, server) in &mut self.servers {
+            server.finish(variables).at(&["servers", name])?;
+        }
         for (name, grants) in &mut self.components {
             grants.finish(variables).at(&["components", name])?;
         }

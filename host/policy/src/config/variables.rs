@@ -62,9 +62,21 @@ impl<'a> Variables<'a> {
         Ok(values)
     }
 
+    pub fn expand_web_address(&self, text: &mut String) -> Result<(), String> {
+        self.expand(text)?;
+        check_web_address(text)
+    }
+
     pub fn expand_secret(&mut self, text: &mut Secret) -> Result<(), String> {
         let values = self.expand(&mut text.0)?;
         self.secrets.extend(values.into_iter().map(Secret));
         Ok(())
+    }
+}
+
+pub(super) fn check_web_address(text: &str) -> Result<(), String> {
+    match url::Url::parse(text) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(()),
+        _ => Err("an address here must start with http:// or https://".to_owned()),
     }
 }

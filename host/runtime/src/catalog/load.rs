@@ -13,11 +13,11 @@ use toolward_policy::{
     config::{Grants, Known},
 };
 
-use super::{Catalog, Problem, Tool, tool::Source};
+use super::{Catalog, Problem, Tool, tool::ToolSource};
 use crate::{
-    Options, ToolInfo,
-    capabilities::{Boundaries, Secrets},
-    sandbox::{Component, Sandbox},
+    call::{Secrets, ToolInfo},
+    catalog::GateOptions,
+    sandbox::{Component, Sandbox, capabilities::Boundaries},
 };
 
 /// The `.wasm` files in `folder`, by name without the extension. Hidden files, such as editors' drafts, are left out.
@@ -44,7 +44,7 @@ pub(crate) struct Mismatch {
 }
 
 pub(crate) struct Loader<'a> {
-    pub options: &'a Options,
+    pub options: &'a GateOptions,
     pub sandbox: &'a Sandbox,
     pub config: Arc<Config>,
     /// The last catalog under the same configuration. Its components stand in for files that are half copied.
@@ -63,7 +63,7 @@ impl Found {
         self.problems.push(Problem { place: place.to_owned(), message });
     }
 
-    fn add(&mut self, config: &Config, place: &str, source: &Source<'_>, info: &ToolInfo) {
+    fn add(&mut self, config: &Config, place: &str, source: &ToolSource<'_>, info: &ToolInfo) {
         match Tool::new(config, source, info) {
             Ok(tool) => self.tools.entry(tool.name.clone()).or_default().push((place.to_owned(), tool)),
             Err(why) => self.report(place, format!("the tool {:.80?} is refused: {why}", info.name)),
@@ -113,7 +113,8 @@ impl Loader<'_> {
             });
             let Ok(component) = component else { continue };
             let (prefix, expose) = (grants.prefix.as_str(), grants.expose.as_deref());
-            let source = Source { name: name.as_str().into(), component: Some((&component, grants)), prefix, expose };
+            let source =
+                ToolSource { name: name.as_str().into(), component: Some((&component, grants)), prefix, expose };
             component.tools.iter().for_each(|info| found.add(&self.config, &place, &source, info));
             components.insert(name.clone(), component);
         }
@@ -165,7 +166,7 @@ impl Loader<'_> {
         let place = format!("server {name}");
         let Some(server) = self.config.servers.get(name) else { return };
         let source =
-            Source { name: name.into(), component: None, prefix: &server.prefix, expose: server.expose.as_deref() };
+            ToolSource { name: name.into(), component: None, prefix: &server.prefix, expose: server.expose.as_deref() };
         let scrub = |why: String| Secrets::new(&self.config.secrets).scrub(&why).into_owned();
         for info in listing.map_err(|why| found.report(&place, scrub(why))).unwrap_or_default() {
             let digest = Tool::definition_digest(&info).to_string();

@@ -1,20 +1,22 @@
 //! One snapshot of the configuration and of the tools that it governs.
 
+mod federation;
 mod load;
-pub(crate) mod schema;
+mod options;
 mod tool;
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
+pub use federation::Federation;
 pub use load::component_files;
 pub(crate) use load::{Loader, Mismatch};
-pub use tool::{RESERVED_NAMES, Tool, lint_info};
+pub use options::GateOptions;
+pub use tool::Tool;
 use toolward_policy::Config;
 
 use crate::{
-    Caller,
-    capabilities::{Boundaries, Secrets},
-    sandbox::Component,
+    call::{Caller, Secrets},
+    sandbox::{Component, capabilities::Boundaries},
 };
 
 pub struct Catalog {

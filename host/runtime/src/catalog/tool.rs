@@ -8,12 +8,10 @@ use toolward_policy::{
     config::{Grants, Limits, ToolSettings},
 };
 
-use super::schema::Schema;
-use crate::{Digest, ToolInfo, sandbox::Component};
-
-/// The host's own tools, which no file or server may pose as.
-pub const RESERVED_NAMES: [&str; 2] = ["resume_call", "ask_user"];
-const MAX_DESCRIPTION_BYTES: usize = 16 << 10;
+use crate::{
+    call::{Digest, ToolInfo, check_declaration, compile_schemas, schema::Schema},
+    sandbox::Component,
+};
 
 pub struct Tool {
     /// With the operator's prefix.
@@ -39,42 +37,11 @@ pub struct Tool {
 }
 
 /// Where a tool comes from, and what the operator says about that place.
-pub(super) struct Source<'a> {
+pub(super) struct ToolSource<'a> {
     pub name: Arc<str>,
     pub component: Option<(&'a Arc<Component>, &'a Grants)>,
     pub prefix: &'a str,
     pub expose: Option<&'a [String]>,
-}
-
-fn check(name: &str, info: &ToolInfo) -> Result<(), String> {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
-    if info.name.is_empty() || name.len() > 64 || !name.chars().all(is_plain) {
-        return Err("its name must be 1 to 64 letters, digits, `_` or `-`".to_owned());
-    }
-    if RESERVED_NAMES.contains(&name) {
-        return Err("its name is the host's own; rename it, or give it a `prefix`".to_owned());
-    }
-    if info.description.len() > MAX_DESCRIPTION_BYTES || info.version.len() > 100 {
-        return Err(format!("its description is over {MAX_DESCRIPTION_BYTES} bytes, or its version over 100"));
-    }
-    if !info.input_schema.is_object() || info.input_schema.get("type").is_some_and(|kind| kind != "object") {
-        return Err("its input schema must describe an object".to_owned());
-    }
-    Ok(())
-}
-
-fn compile_schemas(info: &ToolInfo) -> Result<(Schema, Schema), String> {
-    let (input, output) = (Schema::default(), Schema::default());
-    input.compile(&info.input_schema).map_err(|why| format!("its input schema is not valid: {why}"))?;
-    if let Some(schema) = &info.output_schema {
-        output.compile(schema).map_err(|why| format!("its output schema is not valid: {why}"))?;
-    }
-    Ok((input, output))
-}
-
-/// Why a catalog would refuse this tool, if it would.
-pub fn lint_info(info: &ToolInfo) -> Result<(), String> {
-    check(&info.name, info).and_then(|()| compile_schemas(info).map(drop))
 }
 
 /// Every provider and MCP client wants `"type": "object"` spelled out.
@@ -94,9 +61,9 @@ fn shown_schema(info: &ToolInfo, settings: &ToolSettings) -> Option<Value> {
 }
 
 impl Tool {
-    pub(super) fn new(config: &Config, source: &Source<'_>, info: &ToolInfo) -> Result<Self, String> {
+    pub(super) fn new(config: &Config, source: &ToolSource<'_>, info: &ToolInfo) -> Result<Self, String> {
         let name = format!("{}{}", source.prefix, info.name);
-        check(&name, info)?;
+        check_declaration(&name, info)?;
         let is_sound = source.component.is_some_and(|(component, _)| component.is_sound);
         let (input, output) = if is_sound { Default::default() } else { compile_schemas(info)? };
         let settings = config.tools.get(&name).cloned().unwrap_or_default();

@@ -9,16 +9,17 @@ use jiff::Timestamp;
 use serde_json::Value;
 use toolward_policy::{Ask, UserId, config::StateScope};
 
-use super::{Via, call::Call, refusal::Refusal, webhook};
+use super::{call::GateCall, refusal::Refusal, webhook};
 use crate::{
-    Digest, Tool,
-    store::{Admission, Admitted, Approval, ApprovalState, Asking, Cap, Effect, Intent, random_id},
+    call::{Digest, Via, random_id},
+    catalog::Tool,
+    store::{Admission, Admitted, Approval, ApprovalState, Asking, Cap, Effect, Intent},
 };
 
 /// Added to a call's own time before its host is taken for dead.
 const GRACE: Duration = Duration::from_secs(30);
 
-impl Call<'_> {
+impl GateCall<'_> {
     pub async fn admit(
         &mut self,
         tool: &Tool,

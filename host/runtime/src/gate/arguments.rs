@@ -1,10 +1,13 @@
 //! Reads, binds and validates arguments. What comes out is what is shown, recorded and run.
 
 use serde_json::{Map, Value};
-use toolward_policy::Facts;
+use toolward_policy::{Facts, text::without_byte_order_mark};
 
-use super::{Arguments, Caller, refusal::Refusal, repair::repair};
-use crate::{Tool, json};
+use super::{Arguments, refusal::Refusal, repair::repair};
+use crate::{
+    call::{Caller, json},
+    catalog::Tool,
+};
 
 pub(super) const MAX_BYTES: usize = 16 << 20;
 const MAX_LEVELS: usize = 64;
@@ -19,7 +22,7 @@ pub(super) fn read(arguments: Arguments) -> Result<Value, (Refusal, Value)> {
     let value = match arguments {
         Arguments::Json(value) => value,
         Arguments::Text(text) if text.len() > MAX_BYTES => return Err((too_large(), start(&text))),
-        Arguments::Text(text) => match text.trim_start_matches('\u{feff}').trim() {
+        Arguments::Text(text) => match without_byte_order_mark(&text).trim() {
             "" => Value::Null,
             text => json::parse(text).map_err(|error| {
                 let why = format!("the arguments are not valid JSON: {error}; send one object, as in {{\"name\": 1}}");

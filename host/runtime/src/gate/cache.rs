@@ -7,7 +7,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-use crate::{Digest, Outcome, Usage};
+use crate::call::{Digest, Outcome, Usage};
 
 const MAX_BYTES: usize = 64 << 20;
 /// What an entry costs beside its JSON.

@@ -5,14 +5,15 @@ use std::{borrow::Cow, sync::Arc};
 use serde_json::{Value, value::RawValue};
 use toolward_policy::{Ask, Decision, Facts, Question, config::Limits, decide, did_you_mean};
 
-use super::{Arguments, Caller, Gate, Request, arguments, caps::caps, nested::Outer, refusal::Refusal, result};
+use super::{Arguments, Gate, Request, arguments, caps::caps, nested::Outer, refusal::Refusal};
 use crate::{
-    Catalog, Digest, Outcome, Tool,
-    store::{Completion, audit::Entry, random_id},
+    call::{Caller, Digest, Outcome, random_id},
+    catalog::{Catalog, Tool},
+    store::{Completion, audit::AuditEntry},
 };
 
 /// One call on its way through the gate.
-pub(super) struct Call<'a> {
+pub(super) struct GateCall<'a> {
     pub gate: &'a Gate,
     pub catalog: &'a Arc<Catalog>,
     pub caller: &'a Caller,
@@ -21,7 +22,7 @@ pub(super) struct Call<'a> {
     /// For a call from a tool: that call, and what it has left to spend.
     pub outer: Option<(&'a Outer, Limits)>,
     /// The record, filled in as the call goes.
-    pub entry: Entry,
+    pub entry: AuditEntry,
     pub completion: Completion,
     /// Held from the intent to the outcome by a call that writes state.
     pub turn: Option<tokio::sync::OwnedMutexGuard<()>>,
@@ -32,7 +33,7 @@ pub(super) fn keyed_id(caller: &Caller, key: &str) -> String {
     format!("c-{:.24}", Digest::of_parts(&[&caller.user.as_str(), &caller.session.as_bytes(), &key]))
 }
 
-impl<'a> Call<'a> {
+impl<'a> GateCall<'a> {
     pub fn new(
         gate: &'a Gate,
         catalog: &'a Arc<Catalog>,
@@ -41,13 +42,13 @@ impl<'a> Call<'a> {
         outer: Option<(&'a Outer, Limits)>,
     ) -> Self {
         let tool = catalog.secrets.scrub(&request.tool);
-        let entry = Entry {
+        let entry = AuditEntry {
             call: request.key.as_ref().map_or_else(|| random_id("c-", 24), |key| keyed_id(caller, key)),
             parent: outer.map(|(outer, _)| outer.call_id.clone()),
             user: caller.user.to_string(),
             session: caller.session.to_string(),
             tool: tool.get(..tool.floor_char_boundary(200)).unwrap_or_default().to_owned(),
-            ..Entry::default()
+            ..AuditEntry::default()
         };
         let groups = caller.all_groups(&catalog.config);
         Self { gate, catalog, caller, groups, request, outer, entry, completion: Completion::default(), turn: None }
@@ -103,7 +104,7 @@ impl<'a> Call<'a> {
         self.entry.arguments = match text.as_ref().map(|text| self.catalog.secrets.scrub(text.get())) {
             Some(Cow::Owned(_)) => {
                 let mut scrubbed = arguments.clone();
-                result::scrub_json(&self.catalog.secrets, &mut scrubbed);
+                self.catalog.secrets.scrub_json(&mut scrubbed);
                 as_text(&scrubbed)
             }
             _ => text.clone(),
@@ -134,7 +135,7 @@ impl<'a> Call<'a> {
     }
 
     /// Notes the decision, and returns what must be asked before the call runs.
-    fn heed(entry: &mut Entry, tool: &Tool, decision: Decision) -> Result<Option<Ask>, Refusal> {
+    fn heed(entry: &mut AuditEntry, tool: &Tool, decision: Decision) -> Result<Option<Ask>, Refusal> {
         let (name, rule, next) = match decision {
             Decision::Deny { rule, reason } => ("deny", rule, Err(Refusal::Denied(reason))),
             Decision::Allow { rule, .. } if tool.settings.dry_run => {

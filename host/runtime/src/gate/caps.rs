@@ -7,8 +7,12 @@ use toolward_policy::{
     units::{Rate, Span},
 };
 
-use super::{Caller, Via, refusal::Refusal};
-use crate::{Digest, Tool, store::Cap};
+use super::refusal::Refusal;
+use crate::{
+    call::{Caller, Digest, Via},
+    catalog::Tool,
+    store::Cap,
+};
 
 const DEFAULT_MAX_CALLS: u32 = 5;
 const DEFAULT_RATE: Rate = Rate::AtMost { calls: 60, per: Span::seconds(60) };

@@ -4,8 +4,11 @@ use serde::Serialize;
 use serde_json::Value;
 use toolward_policy::{Autonomy, Decision, Facts, Question, Risk, ToolPolicy, decide};
 
-use super::{Arguments, Caller, Gate, Request, call::Call, caps::caps, refusal::Refusal};
-use crate::{Outcome, Tool};
+use super::{Arguments, Gate, Request, call::GateCall, caps::caps, refusal::Refusal};
+use crate::{
+    call::{Caller, Outcome},
+    catalog::Tool,
+};
 
 #[derive(Debug, Serialize)]
 pub struct Explanation {
@@ -26,7 +29,7 @@ impl Gate {
         let catalog = self.catalog().await;
         let (tool, has_arguments) = (catalog.tools.get(name), arguments.is_some());
         let request = Request::new(name, arguments.unwrap_or(Arguments::Json(Value::Null)));
-        let mut call = Call::new(self, &catalog, caller, request, None);
+        let mut call = GateCall::new(self, &catalog, caller, request, None);
         let mut depends_on = Vec::new();
         let decided = if has_arguments {
             call.decide_fully().await
@@ -49,7 +52,7 @@ impl Gate {
     }
 }
 
-impl Call<'_> {
+impl GateCall<'_> {
     async fn decide_fully(&mut self) -> Result<Decision, Refusal> {
         let (tool, arguments, _) = self.prepare()?;
         let (decision, caps) = {

@@ -4,65 +4,46 @@ mod admit;
 mod arguments;
 mod cache;
 mod call;
-mod caller;
 mod caps;
 mod explain;
 mod nested;
-mod permit;
 mod record;
 mod refusal;
 mod repair;
+mod request;
 mod result;
 mod run;
+mod run_outside;
+mod session;
 mod undo;
 mod webhook;
 
-use std::{
-    collections::BTreeMap,
-    path::PathBuf,
-    sync::{Arc, OnceLock},
-};
+use std::sync::{Arc, OnceLock};
 
-use call::Call;
-pub use caller::{Arguments, Caller, JoinError, Progress, ProgressSink, Request, Scope, Via};
+use call::GateCall;
 pub use explain::Explanation;
-pub(crate) use nested::Nested;
-pub use permit::Permit;
 use refusal::Refusal;
+pub use request::{Arguments, Request};
+pub use session::JoinError;
 use tokio::sync::{Mutex, watch};
 use tokio_util::task::TaskTracker;
 use toolward_policy::{Config, ConfigError};
 pub use undo::Compensation;
 
 use crate::{
-    Catalog, Federation, Outcome, Problem, Store, Tool,
-    catalog::{Loader, Mismatch},
+    call::{Caller, Outcome},
+    catalog::{Catalog, GateOptions, Loader, Mismatch, Problem, Tool},
     sandbox::Sandbox,
-    store::Approval,
+    store::{Approval, Store},
 };
-
-pub struct Options {
-    /// The folder that holds `tools/`.
-    pub workspace: PathBuf,
-    pub store: Store,
-    /// A private folder for compiled code.
-    pub cache: PathBuf,
-    /// Further folders that no grant may touch.
-    pub private: Vec<PathBuf>,
-    /// A program that calls [`crate::sandbox::compile_if_asked`] first thing in `main`.
-    pub compiler: PathBuf,
-    /// Components from outside `tools/`, by name. Each stands in for a file of that name.
-    pub built_in: BTreeMap<String, PathBuf>,
-    pub federation: Option<Arc<dyn Federation>>,
-}
 
 type Observer = Box<dyn Fn(Option<&Tool>, &Caller, &Outcome) + Send + Sync>;
 
 #[derive(Clone)]
-pub struct Gate(Arc<Shared>);
+pub struct Gate(Arc<GateState>);
 
-struct Shared {
-    options: Options,
+struct GateState {
+    options: GateOptions,
     sandbox: Sandbox,
     catalog: watch::Sender<Option<Arc<Catalog>>>,
     /// Loads take turns, so that an older one cannot finish last.
@@ -74,8 +55,8 @@ struct Shared {
 
 impl Gate {
     /// A gate with no tools yet. Calls wait until [`Self::load`] first succeeds.
-    pub fn new(options: Options) -> anyhow::Result<Self> {
-        Ok(Self(Arc::new(Shared {
+    pub fn new(options: GateOptions) -> anyhow::Result<Self> {
+        Ok(Self(Arc::new(GateState {
             sandbox: Sandbox::new(options.cache.clone(), options.compiler.clone())?,
             options,
             catalog: watch::Sender::new(None),
@@ -95,7 +76,7 @@ impl Gate {
 
     /// Passes one call. To stop it, cancel its token: a future that is dropped records no outcome.
     pub async fn call(&self, caller: &Caller, request: Request) -> Outcome {
-        Call::new(self, &self.catalog().await, caller, request, None).pass().await
+        GateCall::new(self, &self.catalog().await, caller, request, None).pass().await
     }
 
     /// Makes the stored call of one of this user's approvals. `request` gives only its token and progress.
@@ -114,7 +95,7 @@ impl Gate {
     /// Records a call that its way in has already turned down, as `denied`.
     pub async fn refuse(&self, caller: &Caller, request: Request, why: String) -> Outcome {
         let catalog = self.catalog().await;
-        let mut call = Call::new(self, &catalog, caller, request, None);
+        let mut call = GateCall::new(self, &catalog, caller, request, None);
         let (arguments, _) = call.take_arguments();
         let refusal = call.note_arguments(&arguments).err().unwrap_or(Refusal::Denied(why));
         call.record(Err(refusal)).await

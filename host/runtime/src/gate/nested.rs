@@ -2,19 +2,17 @@
 
 use std::sync::Arc;
 
-use futures::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
-use toolward_policy::config::Limits;
 
-use super::{Arguments, Caller, Gate, Request, Scope, call::Call, refusal::Refusal};
-use crate::{Catalog, Outcome, Tool};
+use super::{Arguments, Gate, Request, call::GateCall, refusal::Refusal};
+use crate::{
+    call::{Caller, Scope},
+    catalog::{Catalog, Tool},
+    sandbox::CallInner,
+};
 
 /// The most tools in one chain of calls.
 const MAX_DEPTH: usize = 4;
-
-/// A running call's way back into the gate.
-#[derive(Clone)]
-pub(crate) struct Nested(Arc<Outer>);
 
 pub(super) struct Outer {
     gate: Gate,
@@ -38,28 +36,25 @@ impl Outer {
     }
 }
 
-impl Nested {
-    pub(super) fn new(call: &Call<'_>, tool: &Tool) -> Self {
-        // `--tools` is about what the model may call; the component's `tools` grant governs the rest.
-        let scope = Arc::new(Scope { tools: None, ..Scope::clone(&call.caller.scope) });
-        let outer_chain = call.outer.iter().flat_map(|(outer, _)| &outer.chain);
-        Self(Arc::new(Outer {
-            gate: call.gate.clone(),
-            catalog: call.catalog.clone(),
-            caller: Caller { tainted: true, scope, ..call.caller.clone() },
-            call_id: call.entry.call.clone(),
-            chain: outer_chain.chain([&tool.source]).cloned().collect(),
-            cancel: call.request.cancel.clone(),
-        }))
-    }
-
-    /// `left` is what the outer call has yet to spend.
-    pub fn call(&self, name: String, arguments: String, left: Limits) -> BoxFuture<'static, Outcome> {
-        let outer = self.0.clone();
+/// Lets the tool that `call` runs call others.
+pub(super) fn inner_calls(call: &GateCall<'_>, tool: &Tool) -> CallInner {
+    // `--tools` is about what the model may call; the component's `tools` grant governs the rest.
+    let scope = Arc::new(Scope { tools: None, ..Scope::clone(&call.caller.scope) });
+    let outer_chain = call.outer.iter().flat_map(|(outer, _)| &outer.chain);
+    let outer = Arc::new(Outer {
+        gate: call.gate.clone(),
+        catalog: call.catalog.clone(),
+        caller: Caller { tainted: true, scope, ..call.caller.clone() },
+        call_id: call.entry.call.clone(),
+        chain: outer_chain.chain([&tool.source]).cloned().collect(),
+        cancel: call.request.cancel.clone(),
+    });
+    Arc::new(move |name, arguments, left| {
+        let outer = outer.clone();
         Box::pin(async move {
             let request =
                 Request { cancel: outer.cancel.child_token(), ..Request::new(name, Arguments::Text(arguments)) };
-            Call::new(&outer.gate, &outer.catalog, &outer.caller, request, Some((&outer, left))).pass().await
+            GateCall::new(&outer.gate, &outer.catalog, &outer.caller, request, Some((&outer, left))).pass().await
         })
-    }
+    })
 }

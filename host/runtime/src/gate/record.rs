@@ -1,12 +1,15 @@
 //! Records how a call ended. No result leaves the gate before this has committed.
 
-use super::{call::Call, refusal::Refusal, result};
-use crate::{Digest, Outcome, Status, store::Completion};
+use super::{call::GateCall, refusal::Refusal, result};
+use crate::{
+    call::{Digest, Outcome, Status},
+    store::Completion,
+};
 
 /// How much of a result's text a record keeps.
 const RECORDED_BYTES: usize = 4096;
 
-impl Call<'_> {
+impl GateCall<'_> {
     pub async fn record(mut self, ended: Result<Outcome, Refusal>) -> Outcome {
         let (ran, secrets) = (ended.is_ok(), &self.catalog.secrets);
         let needs_record = !matches!(ended, Err(Refusal::Store(_) | Refusal::Repeated(_)));
@@ -50,7 +53,7 @@ impl Call<'_> {
         entry.duration_us = ran.then(|| outcome.usage.time.as_micros().try_into().unwrap_or(u64::MAX));
         for request in &mut entry.requests {
             let texts = [&mut request.method, &mut request.url].into_iter().chain(&mut request.error);
-            texts.for_each(|text| result::scrub_text(&self.catalog.secrets, text));
+            texts.for_each(|text| self.catalog.secrets.scrub_in_place(text));
         }
     }
 }

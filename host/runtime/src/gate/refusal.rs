@@ -1,6 +1,9 @@
 //! The ways in which a call ends without running, in words that a model can act on.
 
-use crate::{Outcome, Status, StoreError, store::Approval};
+use crate::{
+    call::{Outcome, Status},
+    store::{Approval, StoreError},
+};
 
 pub(super) enum Refusal {
     Invalid(String),

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Number, Value};
 
-use crate::catalog::schema::resolve;
+use crate::call::schema::resolve;
 
 /// Every integer up to this has a float of its own.
 const EXACT_FLOATS: f64 = 9_007_199_254_740_992.0;

@@ -6,27 +6,28 @@ use serde_json::Value;
 use toolward_policy::config::Limits;
 
 use crate::{
-    Content, FailureKind, Limit, MAX_RESULT_BYTES, Outcome, Output, Status, Tool, capabilities::Secrets, json,
-    sandbox::Ending,
+    call::{Content, FailureKind, Limit, MAX_RESULT_BYTES, Outcome, Output, Secrets, Status, json},
+    catalog::Tool,
+    sandbox::RunEnding,
 };
 
 /// Leaves room for the levels that a record or a protocol adds round it.
 const MAX_LEVELS: usize = 100;
 
-pub(super) fn outcome_of(tool: &Tool, limits: &Limits, ending: Ending) -> Outcome {
+pub(super) fn outcome_of(tool: &Tool, limits: &Limits, ending: RunEnding) -> Outcome {
     match ending {
-        Ending::Returned(output) if size(&output) > MAX_RESULT_BYTES => exceeded(Limit::Output, limits),
-        Ending::Returned(Output { content, structured }) => match checked(tool, structured) {
+        RunEnding::Returned(output) if size(&output) > MAX_RESULT_BYTES => exceeded(Limit::Output, limits),
+        RunEnding::Returned(Output { content, structured }) => match checked(tool, structured) {
             Ok(structured) => Outcome { status: Status::Ok, content, structured, ..Outcome::default() },
             Err(why) => Outcome::saying(Status::Failed, format!("failed: the tool's structured output {why}")),
         },
-        Ending::Failed(failure) => {
+        RunEnding::Failed(failure) => {
             let status = if failure.kind == FailureKind::InvalidInput { Status::Invalid } else { Status::Failed };
             Outcome { failure: Some(failure.kind), ..Outcome::saying(status, format!("{status}: {}", failure.message)) }
         }
-        Ending::Crashed(why) => Outcome::saying(Status::Failed, format!("failed: {why}")),
-        Ending::Exceeded(limit) => exceeded(limit, limits),
-        Ending::Cancelled => Outcome::saying(Status::Cancelled, "cancelled: the call was stopped while it ran"),
+        RunEnding::Crashed(why) => Outcome::saying(Status::Failed, format!("failed: {why}")),
+        RunEnding::Exceeded(limit) => exceeded(limit, limits),
+        RunEnding::Cancelled => Outcome::saying(Status::Cancelled, "cancelled: the call was stopped while it ran"),
     }
 }
 
@@ -68,51 +69,24 @@ fn checked(tool: &Tool, structured: Option<String>) -> Result<Option<Value>, Str
     }
 }
 
-pub(super) fn scrub_text(secrets: &Secrets, text: &mut String) {
-    if let Cow::Owned(scrubbed) = secrets.scrub(text) {
-        *text = scrubbed;
-    }
-}
-
-pub(super) fn scrub_json(secrets: &Secrets, value: &mut Value) {
-    match value {
-        Value::String(text) => scrub_text(secrets, text),
-        Value::Array(items) => items.iter_mut().for_each(|item| scrub_json(secrets, item)),
-        Value::Object(fields) => {
-            let scrubbed = std::mem::take(fields).into_iter().map(|(mut key, mut field)| {
-                scrub_text(secrets, &mut key);
-                scrub_json(secrets, &mut field);
-                (key, field)
-            });
-            *fields = scrubbed.collect();
-        }
-        Value::Number(number) => {
-            if let Cow::Owned(scrubbed) = secrets.scrub(&number.to_string()) {
-                *value = scrubbed.into();
-            }
-        }
-        Value::Null | Value::Bool(_) => {}
-    }
-}
-
 pub(super) fn scrub(secrets: &Secrets, outcome: &mut Outcome) {
     if secrets.is_empty() {
         return;
     }
     for content in &mut outcome.content {
         match content {
-            Content::Text(text) => scrub_text(secrets, text),
-            Content::Other(block) => scrub_json(secrets, block),
+            Content::Text(text) => secrets.scrub_in_place(text),
+            Content::Other(block) => secrets.scrub_json(block),
             Content::Blob { mime_type, data } => {
-                scrub_text(secrets, mime_type);
+                secrets.scrub_in_place(mime_type);
                 if let Cow::Owned(scrubbed) = secrets.scrub_bytes(data) {
                     *data = scrubbed;
                 }
             }
         }
     }
-    outcome.structured.iter_mut().for_each(|value| scrub_json(secrets, value));
-    outcome.hints.iter_mut().chain(&mut outcome.logs).for_each(|text| scrub_text(secrets, text));
+    outcome.structured.iter_mut().for_each(|value| secrets.scrub_json(value));
+    outcome.hints.iter_mut().chain(&mut outcome.logs).for_each(|text| secrets.scrub_in_place(text));
 }
 
 /// Cuts the text to `budget` bytes in all. It comes after scrubbing, or a cut could leave half a secret.

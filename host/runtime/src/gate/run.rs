@@ -1,17 +1,15 @@
 //! Runs a call that has been admitted: from the cache, in a sandbox, or on its server.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Duration};
 
 use serde_json::value::RawValue;
 use toolward_policy::config::Limits;
 
-use super::{Nested, Permit, Via, call::Call, result};
+use super::{call::GateCall, nested::inner_calls, result};
 use crate::{
-    Digest, FailureKind, Limit, Outcome, Status, Tool, Usage,
-    sandbox::{Ending, Run},
+    call::{Digest, FailureKind, Outcome, Status, Usage, Via},
+    catalog::Tool,
+    sandbox::Permit,
     store::Bucket,
 };
 
@@ -19,7 +17,7 @@ const DEFAULT_RETRIES: u32 = 2;
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 
-impl Call<'_> {
+impl GateCall<'_> {
     pub async fn run(&mut self, tool: &Tool, arguments: Arc<RawValue>) -> Outcome {
         self.completion.taints = !tool.settings.trusted && !self.caller.is_tainted();
         let cached = tool.settings.cache.filter(|_| !tool.has_effects()).map(|fresh_for| {
@@ -113,32 +111,7 @@ impl Call<'_> {
             boundaries: self.catalog.boundaries.clone(),
             secrets: self.catalog.secrets.clone(),
             state,
-            nested: (!tool.capabilities.tools.is_empty()).then(|| Nested::new(self, tool)),
-            _sealed: (),
+            call_inner: (!tool.capabilities.tools.is_empty()).then(|| inner_calls(self, tool)),
         }
-    }
-
-    async fn run_on_server(&self, tool: &Tool, mut permit: Permit) -> Run {
-        let (started, time) = (Instant::now(), *permit.limits.time);
-        let secrets = self.catalog.secrets.clone();
-        permit.progress = permit.progress.take().map(|sink| -> super::ProgressSink {
-            Arc::new(move |mut progress| {
-                progress.message.iter_mut().for_each(|message| result::scrub_text(&secrets, message));
-                sink(progress);
-            })
-        });
-        let ending = match self.gate.0.options.federation.as_ref().zip(self.catalog.config.servers.get(&*tool.source)) {
-            None => Ending::Crashed("this host has no MCP client".to_owned()),
-            Some((federation, server)) => {
-                let call = federation.call(server, &tool.info, permit);
-                match self.request.cancel.run_until_cancelled(tokio::time::timeout(time, call)).await {
-                    None => Ending::Cancelled,
-                    Some(Err(_)) => Ending::Exceeded(Limit::Time),
-                    Some(Ok(answer)) => answer.map_or_else(Ending::Failed, Ending::Returned),
-                }
-            }
-        };
-        let usage = Usage { time: started.elapsed(), ..Usage::default() };
-        Run { ending, usage, requests: Vec::new(), logs: Vec::new(), hints: Vec::new() }
     }
 }

@@ -5,8 +5,11 @@ use std::collections::HashSet;
 use serde_json::Value;
 use toolward_policy::{Config, Facts};
 
-use super::{Arguments, Caller, Gate, Request, Via, call::keyed_id};
-use crate::{Outcome, Status, StoreError, store::Effect};
+use super::{Arguments, Gate, Request, call::keyed_id};
+use crate::{
+    call::{Caller, Outcome, Status, Via},
+    store::{Effect, StoreError},
+};
 
 pub struct Compensation {
     pub effect: Effect,

@@ -15,7 +15,7 @@ use tempfile::NamedTempFile;
 use wasmtime::component::Component;
 
 use super::{compile::MAX_WAIT, engine::Engine};
-use crate::Digest;
+use crate::call::Digest;
 
 /// Raise its last number when records, the adapter or the host's imports change.
 const FOLDER: &str = concat!("components-", env!("CARGO_PKG_VERSION"), "-3");
@@ -57,12 +57,12 @@ impl Stamp {
     }
 }
 
-pub(super) struct Cache {
+pub(super) struct CodeCache {
     folder: PathBuf,
     pruned: Once,
 }
 
-impl Cache {
+impl CodeCache {
     pub fn open(root: &Path) -> anyhow::Result<Self> {
         let cache = Self { folder: root.join(FOLDER), pruned: Once::new() };
         let advice = || format!("the cache, {}, cannot be used; XDG_CACHE_HOME moves it", cache.folder.display());

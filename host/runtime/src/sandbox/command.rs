@@ -4,7 +4,7 @@ use std::mem::take;
 
 use serde::Deserialize;
 use serde_json::Value;
-use toolward_policy::{Need, Risk};
+use toolward_policy::{Need, Risk, text::without_byte_order_mark};
 use wasmtime::{
     Store, bail,
     component::{Component, ComponentExportIndex, InstancePre},
@@ -12,8 +12,11 @@ use wasmtime::{
 };
 use wasmtime_wasi::I32Exit;
 
-use super::{Ending, Guest, guest::Invocation};
-use crate::{Content, Failure, FailureKind, Output, Permit, ToolInfo};
+use super::{Guest, RunEnding, guest::Invocation};
+use crate::{
+    call::{Content, Failure, FailureKind, Output, ToolInfo},
+    sandbox::Permit,
+};
 
 /// `EX_TEMPFAIL` and `EX_NOPERM` of sysexits.h.
 const RETRYABLE: i32 = 75;
@@ -54,7 +57,7 @@ impl Command {
                 bail!("as a WASI command, it must accept the argument `describe`: {message}")
             }
         };
-        let tools: Vec<Declared> = serde_json::from_str(printed.trim_start_matches('\u{feff}'))
+        let tools: Vec<Declared> = serde_json::from_str(without_byte_order_mark(&printed))
             .context("as a WASI command run with `describe`, it must print a JSON array of its tools")?;
         let tool_info = |tool: Declared| ToolInfo {
             name: tool.name,
@@ -77,13 +80,13 @@ impl Command {
         permit: &Permit,
         arguments: String,
         structured: bool,
-    ) -> wasmtime::Result<Ending> {
+    ) -> wasmtime::Result<RunEnding> {
         Ok(match self.run(pre, store, &[&permit.source, "call", &permit.tool], arguments).await? {
-            Ok(text) => Ending::Returned(Output {
+            Ok(text) => RunEnding::Returned(Output {
                 structured: structured.then(|| text.clone()),
                 content: vec![Content::Text(text)],
             }),
-            Err(failure) => Ending::Failed(failure),
+            Err(failure) => RunEnding::Failed(failure),
         })
     }
 

@@ -10,13 +10,13 @@ use std::{
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{io::AsyncWriteExt, process::Command};
+use toolward_policy::text::clip;
 
 use super::{
     adapt,
     engine::{self, Allocation},
-    load::Fault,
+    load::LoadError,
 };
-use crate::capabilities::clip;
 
 const POOLED: &str = "--internal-compile-pooled";
 const ON_DEMAND: &str = "--internal-compile-on-demand";
@@ -30,12 +30,18 @@ const MAX_CODE_BYTES: u64 = 2 << 30;
 const MAX_MESSAGE_BYTES: usize = 1000;
 
 /// Has `compiler` write the native code for `wasm` to `output`.
-pub(super) async fn compile(compiler: &Path, allocation: Allocation, wasm: &[u8], output: File) -> Result<(), Fault> {
+pub(super) async fn compile(
+    compiler: &Path,
+    allocation: Allocation,
+    wasm: &[u8],
+    output: File,
+) -> Result<(), LoadError> {
     let flag = match allocation {
         Allocation::Pooled => POOLED,
         Allocation::OnDemand => ON_DEMAND,
     };
-    let broken = |error| Fault::Host(format!("the compiler, {}, could not be run: {error}", compiler.display()));
+    let broken =
+        |error| LoadError::HostFailed(format!("the compiler, {}, could not be run: {error}", compiler.display()));
     let mut command = Command::new(compiler);
     command.arg(flag).env_clear().stdin(Stdio::piped()).stdout(output).stderr(Stdio::piped()).kill_on_drop(true);
     let mut child = command.spawn().map_err(broken)?;
@@ -46,15 +52,15 @@ pub(super) async fn compile(compiler: &Path, allocation: Allocation, wasm: &[u8]
         }
         child.wait_with_output().await
     };
-    let too_costly = |how| Fault::Perhaps(format!("compiling it took too much time or memory ({how})"));
+    let too_costly = |how| LoadError::OutOfResources(format!("compiling it took too much time or memory ({how})"));
     let ended =
         tokio::time::timeout(MAX_WAIT, work).await.map_err(|_| too_costly("timed out".into()))?.map_err(broken)?;
     let message = clip(String::from_utf8_lossy(&ended.stderr).trim(), MAX_MESSAGE_BYTES);
     match ended.status.code() {
         Some(0) => Ok(()),
-        Some(REJECTED) => Err(Fault::File(message)),
-        Some(_) => Err(Fault::Host(format!("the compiler failed: {message}"))),
-        None if was_interrupted(ended.status) => Err(Fault::Host("the compiler was interrupted".into())),
+        Some(REJECTED) => Err(LoadError::BadFile(message)),
+        Some(_) => Err(LoadError::HostFailed(format!("the compiler failed: {message}"))),
+        None if was_interrupted(ended.status) => Err(LoadError::HostFailed("the compiler was interrupted".into())),
         None => Err(too_costly(ended.status.to_string())),
     }
 }

@@ -6,7 +6,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use wasmtime::{Config, Enabled, OperatorCost, PoolingAllocationConfig, component::Linker};
 
 use super::Guest;
-use crate::capabilities;
+use crate::sandbox::capabilities;
 
 /// How many calls run at once. More wait their turn.
 pub(super) const SLOTS: u32 = 96;

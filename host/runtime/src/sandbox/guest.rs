@@ -14,8 +14,8 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::{engine::Engine, memory::MemoryMeter};
 use crate::{
-    Limit, MAX_RESULT_BYTES, Outcome,
-    capabilities::{Call, Clients, Files, Gateway, Sink, Stream},
+    call::{Exceeded, Limit, MAX_RESULT_BYTES, Outcome},
+    sandbox::capabilities::{Clients, Files, Gateway, RunningCall, Sink, Stream},
 };
 
 // What a guest can make the host hold, beside its own memory.
@@ -48,11 +48,6 @@ pub(crate) mod wit {
     };
 }
 
-/// The trap with which the host ends a call at one of its limits.
-#[derive(Debug, thiserror::Error)]
-#[error("the call exceeded its {0} limit")]
-pub(crate) struct Exceeded(pub Limit);
-
 /// What a WASI command is started with.
 pub(super) struct Invocation {
     pub arguments: Vec<String>,
@@ -60,7 +55,7 @@ pub(super) struct Invocation {
 }
 
 pub(crate) struct Guest {
-    pub call: Arc<Call>,
+    pub call: Arc<RunningCall>,
     pub memory: MemoryMeter,
     pub table: ResourceTable,
     pub files: Option<Box<Files>>,
@@ -75,7 +70,11 @@ pub(crate) struct Guest {
 }
 
 impl Guest {
-    pub(super) fn store(engine: &Engine, call: Arc<Call>, clients: Arc<Clients>) -> wasmtime::Result<Store<Self>> {
+    pub(super) fn store(
+        engine: &Engine,
+        call: Arc<RunningCall>,
+        clients: Arc<Clients>,
+    ) -> wasmtime::Result<Store<Self>> {
         let (limits, turn_ends) = (call.limits, call.started + FIRST_TURN);
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_RESOURCES);
@@ -104,7 +103,7 @@ impl Guest {
     }
 }
 
-fn wasi_for(call: &Arc<Call>, invocation: Option<&Invocation>) -> WasiCtx {
+fn wasi_for(call: &Arc<RunningCall>, invocation: Option<&Invocation>) -> WasiCtx {
     let mut wasi = WasiCtx::builder();
     wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).max_random_size(MAX_RANDOM_BYTES);
     wasi.stderr(Sink(call.clone(), Stream::Stderr));

@@ -5,7 +5,7 @@ use wasmtime::{
     component::{Component, InstancePre},
 };
 
-use super::{Ending, Guest, Kind, command::Command, engine::Engine, functions::Functions, provider::Provider};
+use super::{Guest, Kind, RunEnding, command::Command, engine::Engine, functions::Functions, provider::Provider};
 
 /// The packages whose interfaces the host provides.
 const PROVIDED: [&str; 9] = [
@@ -66,7 +66,7 @@ impl Linked {
         store: &mut Store<Guest>,
         arguments: String,
         structured: bool,
-    ) -> wasmtime::Result<Ending> {
+    ) -> wasmtime::Result<RunEnding> {
         let call = store.data().call.clone();
         let permit = call.permit.as_ref().ok_or_else(|| wasmtime::format_err!("a call needs a permit"))?;
         match &self.exports {

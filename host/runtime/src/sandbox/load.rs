@@ -12,19 +12,19 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
 use super::{Component, Kind, Sandbox, cache::Stamp, compile::compile, linked::Linked};
-use crate::{Digest, ToolInfo, lint_info};
+use crate::call::{Digest, ToolInfo, lint_info};
 
 const MAX_FILE_MIB: u64 = 128;
 const RETRY_AFTER: Duration = Duration::from_secs(600);
 
 /// Why a file did not load, which decides how long that is remembered.
-pub(super) enum Fault {
+pub(super) enum LoadError {
     /// These bytes never will.
-    File(String),
+    BadFile(String),
     /// It ran out of time or memory, which a busy machine can also cause.
-    Perhaps(String),
+    OutOfResources(String),
     /// The file is not to blame.
-    Host(String),
+    HostFailed(String),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,7 +52,7 @@ struct Seen {
     until: Option<SystemTime>,
 }
 
-struct Source {
+struct FileContents {
     wasm: Vec<u8>,
     digest: Digest,
     stamp: Stamp,
@@ -97,8 +97,8 @@ impl Sandbox {
         check_pin(source.digest, pin)?;
         let (verdict, until) = match self.judge(&source).await {
             Ok(verdict) => (verdict, None),
-            Err(Fault::Perhaps(why)) => (Err(why), Some(SystemTime::now() + RETRY_AFTER)),
-            Err(Fault::File(why) | Fault::Host(why)) => return Err(why),
+            Err(LoadError::OutOfResources(why)) => (Err(why), Some(SystemTime::now() + RETRY_AFTER)),
+            Err(LoadError::BadFile(why) | LoadError::HostFailed(why)) => return Err(why),
         };
         let (seen, settled) =
             (Seen { stamp, digest: source.digest, verdict, until }, was_settled && source.stamp == stamp);
@@ -109,7 +109,7 @@ impl Sandbox {
     }
 
     /// Compiles and describes bytes, unless that has been done, here or in another process.
-    async fn judge(&self, source: &Source) -> Result<Verdict, Fault> {
+    async fn judge(&self, source: &FileContents) -> Result<Verdict, LoadError> {
         let name = format!("{}.described", source.digest);
         let _turn = self.cache.turn(source.digest).await;
         if let Some(verdict) = self.cache.read(&name) {
@@ -118,28 +118,28 @@ impl Sandbox {
         let described = async { self.describe(&self.build(source).await?, &source.wasm).await };
         let verdict = match described.await {
             Ok(description) => Ok(description),
-            Err(Fault::File(why)) => Err(why),
-            Err(passing) => return Err(passing),
+            Err(LoadError::BadFile(why)) => Err(why),
+            Err(transient) => return Err(transient),
         };
         self.cache.write(&name, &verdict);
         Ok(verdict)
     }
 
     /// The caller holds the turn for these bytes.
-    async fn build(&self, source: &Source) -> Result<Linked, Fault> {
-        let engine = self.engine().map_err(Fault::Host)?;
+    async fn build(&self, source: &FileContents) -> Result<Linked, LoadError> {
+        let engine = self.engine().map_err(LoadError::HostFailed)?;
         if let Some(Ok(code)) = self.cache.code(engine, source.digest) {
-            return Linked::new(engine, &code).map_err(Fault::File);
+            return Linked::new(engine, &code).map_err(LoadError::BadFile);
         }
-        check_header(&source.wasm).map_err(|why| Fault::File(why.into()))?;
-        let uncached = |error| Fault::Host(format!("its compiled code could not be cached: {error}"));
+        check_header(&source.wasm).map_err(|why| LoadError::BadFile(why.into()))?;
+        let uncached = |error| LoadError::HostFailed(format!("its compiled code could not be cached: {error}"));
         let draft = self.cache.draft().map_err(uncached)?;
         compile(&self.compiler, engine.allocation, &source.wasm, draft.as_file().try_clone().map_err(uncached)?)
             .await?;
         self.cache.keep_code(engine, source.digest, draft).await.map_err(uncached)?;
         match self.cache.code(engine, source.digest) {
-            Some(Ok(code)) => Linked::new(engine, &code).map_err(Fault::File),
-            Some(Err(error)) => Err(Fault::Perhaps(format!("it does not fit in a sandbox: {error:#}"))),
+            Some(Ok(code)) => Linked::new(engine, &code).map_err(LoadError::BadFile),
+            Some(Err(error)) => Err(LoadError::OutOfResources(format!("it does not fit in a sandbox: {error:#}"))),
             None => Err(uncached(io::Error::other("the cache's file system does not keep owners and times"))),
         }
     }
@@ -156,7 +156,9 @@ impl Sandbox {
             return Err("its file has changed since it was loaded".into());
         }
         let _turn = self.cache.turn(source.digest).await;
-        self.build(&source).await.map_err(|(Fault::File(why) | Fault::Perhaps(why) | Fault::Host(why))| why)
+        self.build(&source)
+            .await
+            .map_err(|(LoadError::BadFile(why) | LoadError::OutOfResources(why) | LoadError::HostFailed(why))| why)
     }
 }
 
@@ -175,14 +177,14 @@ fn unreadable(error: io::Error) -> String {
     if error.raw_os_error().is_some() { format!("it cannot be read: {error}") } else { error.to_string() }
 }
 
-async fn read(file: &Path) -> Result<Source, String> {
+async fn read(file: &Path) -> Result<FileContents, String> {
     let file = file.to_owned();
     let read = move || {
         let (file, mut wasm) = (File::open(file)?, Vec::new());
         (&file).take(MAX_FILE_MIB << 20).read_to_end(&mut wasm)?;
         // Taken last, so that it shows a change made while the file was read.
         let stamp = admit(&file.metadata()?)?;
-        Ok(Source { digest: Digest::of(&wasm), wasm, stamp })
+        Ok(FileContents { digest: Digest::of(&wasm), wasm, stamp })
     };
     tokio::task::spawn_blocking(read).await.unwrap_or_else(|error| Err(error.into())).map_err(unreadable)
 }

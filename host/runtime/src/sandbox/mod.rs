@@ -2,6 +2,7 @@
 
 mod adapt;
 mod cache;
+pub mod capabilities;
 mod command;
 mod compile;
 mod engine;
@@ -10,6 +11,7 @@ mod guest;
 mod linked;
 mod load;
 mod memory;
+mod permit;
 mod provider;
 mod run;
 
@@ -20,17 +22,22 @@ use std::{
 };
 
 pub use compile::compile_if_asked;
-pub(crate) use guest::{Exceeded, Guest, wit};
+pub(crate) use guest::{Guest, wit};
 use parking_lot::Mutex;
+pub(crate) use permit::CallInner;
+pub use permit::Permit;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{OnceCell, Semaphore};
 
 use self::{
-    cache::{Cache, Stamp},
+    cache::{CodeCache, Stamp},
     engine::Engine,
     linked::Linked,
 };
-use crate::{Digest, Failure, HttpRecord, Limit, Output, ToolInfo, Usage, capabilities::Clients};
+use crate::{
+    call::{Digest, Failure, HttpRecord, Limit, Output, ToolInfo, Usage},
+    sandbox::capabilities::Clients,
+};
 
 /// Compiling uses every core already. A second and third place keep one slow file from holding up the rest.
 const COLD_LOADS: usize = 3;
@@ -61,7 +68,7 @@ pub struct Component {
     linked: OnceCell<Linked>,
 }
 
-pub(crate) enum Ending {
+pub(crate) enum RunEnding {
     Returned(Output),
     Failed(Failure),
     Crashed(String),
@@ -70,7 +77,7 @@ pub(crate) enum Ending {
 }
 
 pub(crate) struct Run {
-    pub ending: Ending,
+    pub ending: RunEnding,
     pub usage: Usage,
     pub requests: Vec<HttpRecord>,
     pub logs: Vec<String>,
@@ -79,7 +86,7 @@ pub(crate) struct Run {
 
 /// The engine, its pool of instances, and the cache of compiled code.
 pub struct Sandbox {
-    cache: Cache,
+    cache: CodeCache,
     compiler: PathBuf,
     /// Made at first use, since listing cached tools needs none.
     engine: OnceLock<Result<Engine, String>>,
@@ -96,7 +103,7 @@ impl Sandbox {
     /// `compiler` is a program that calls [`compile_if_asked`] first thing in `main`.
     pub fn new(cache: PathBuf, compiler: PathBuf) -> anyhow::Result<Self> {
         Ok(Self {
-            cache: Cache::open(&cache)?,
+            cache: CodeCache::open(&cache)?,
             compiler,
             engine: OnceLock::new(),
             loaded: Mutex::default(),

@@ -8,8 +8,11 @@ use wasmtime::{
     error::Context,
 };
 
-use super::{Ending, Guest, wit::provider as wit};
-use crate::{Content, Failure, FailureKind, Output, Permit, ToolInfo};
+use super::{Guest, RunEnding, wit::provider as wit};
+use crate::{
+    call::{Content, Failure, FailureKind, Output, ToolInfo},
+    sandbox::Permit,
+};
 
 const INTERFACE: &str = "toolward:tool/provider";
 const MISMATCH: &str = "its provider does not match toolward's WIT: rebuild it against wit/tool.wit";
@@ -55,14 +58,14 @@ impl Provider {
         store: &mut Store<Guest>,
         permit: &Permit,
         arguments: String,
-    ) -> wasmtime::Result<Ending> {
+    ) -> wasmtime::Result<RunEnding> {
         let instance = pre.instantiate_async(&mut *store).await?;
         let (user, session) = (permit.user.as_str().to_owned(), (*permit.session).to_owned());
         let context = wit::CallContext { call_id: permit.call_id.clone(), user, session, extra: None };
         let call = instance.get_typed_func::<_, (Answer,)>(&mut *store, self.call)?;
         match call.call_async(store, (&*permit.tool, arguments.as_str(), &context)).await?.0 {
             Ok(output) => returned(output),
-            Err(failure) => Ok(Ending::Failed(failed(failure))),
+            Err(failure) => Ok(RunEnding::Failed(failed(failure))),
         }
     }
 }
@@ -90,7 +93,7 @@ fn tool_info(tool: wit::ToolInfo) -> wasmtime::Result<ToolInfo> {
     })
 }
 
-fn returned(output: wit::Output) -> wasmtime::Result<Ending> {
+fn returned(output: wit::Output) -> wasmtime::Result<RunEnding> {
     let content = |content| match content {
         wit::Content::Text(text) => Ok(Content::Text(text)),
         wit::Content::Blob(wit::Blob { mime_type, data }) => Ok(Content::Blob { mime_type, data }),
@@ -100,7 +103,7 @@ fn returned(output: wit::Output) -> wasmtime::Result<Ending> {
         },
     };
     let content = output.content.into_iter().map(content).collect::<wasmtime::Result<_>>()?;
-    Ok(Ending::Returned(Output { content, structured: output.structured }))
+    Ok(RunEnding::Returned(Output { content, structured: output.structured }))
 }
 
 fn failed(failure: wit::Failure) -> Failure {

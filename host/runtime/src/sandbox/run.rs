@@ -8,18 +8,18 @@ use std::{
 
 use futures::FutureExt;
 use tokio::sync::SemaphorePermit;
-use toolward_policy::{config::Limits, units::Span};
+use toolward_policy::{config::Limits, text::clip, units::Span};
 use wasmtime::{Trap, component::ResourceTableError, format_err};
 use wasmtime_wasi::I32Exit;
 
 use super::{
-    Component, Ending, Exceeded, Guest, Run, Sandbox,
+    Component, Guest, Run, RunEnding, Sandbox,
     linked::{Exports, Linked},
-    load::{Description, Fault},
+    load::{Description, LoadError},
 };
 use crate::{
-    Failure, FailureKind, Limit, Permit, Usage,
-    capabilities::{Call, clip},
+    call::{Exceeded, Failure, FailureKind, Limit, Usage},
+    sandbox::{Permit, capabilities::RunningCall},
 };
 
 const DESCRIBE_FUEL: u64 = 2_000_000_000;
@@ -39,23 +39,23 @@ impl Sandbox {
         let (linked, _slot) = match cancel.run_until_cancelled(admission).await {
             Some(Ok(admitted)) => admitted,
             Some(Err(never_ran)) => return never_ran,
-            None => return Run::never_ran(Ending::Cancelled),
+            None => return Run::never_ran(RunEnding::Cancelled),
         };
 
         let tool = component.tools.iter().find(|tool| *tool.name == *permit.tool);
         let (arguments, limits) = (take(&mut permit.arguments), permit.limits);
-        let call = Arc::new(Call::new(Some(permit), limits));
+        let call = Arc::new(RunningCall::new(Some(permit), limits));
         let mut store = match self.store(&call) {
             Ok(store) => store,
-            Err(why) => return Run::never_ran(Ending::Crashed(why)),
+            Err(why) => return Run::never_ran(RunEnding::Crashed(why)),
         };
         let work = linked.call(&mut store, arguments, tool.is_some_and(|tool| tool.output_schema.is_some()));
         let result = cancel.run_until_cancelled(until_deadline(&call, work)).await;
-        let mut ending = match result.unwrap_or(Ok(Ending::Cancelled)) {
-            Ok(Ending::Failed(_)) if store.data().memory.refused => Ending::Exceeded(Limit::Memory),
+        let mut ending = match result.unwrap_or(Ok(RunEnding::Cancelled)) {
+            Ok(RunEnding::Failed(_)) if store.data().memory.refused => RunEnding::Exceeded(Limit::Memory),
             Ok(ending) => ending,
             Err(error) => diagnose(&error, store.data())
-                .map_or_else(|cause| Ending::Crashed(format!("the tool crashed: {cause}")), Ending::Exceeded),
+                .map_or_else(|cause| RunEnding::Crashed(format!("the tool crashed: {cause}")), RunEnding::Exceeded),
         };
         let fuel = limits.fuel.saturating_sub(store.get_fuel().unwrap_or_default());
         let inner_call = store.into_data().inner_call;
@@ -68,7 +68,7 @@ impl Sandbox {
         let usage = Usage { fuel, time: call.started.elapsed(), disk, requests };
         let mut journal = take(&mut *call.journal.lock());
         let failure = match &mut ending {
-            Ending::Failed(Failure { message, .. }) | Ending::Crashed(message) => Some(message),
+            RunEnding::Failed(Failure { message, .. }) | RunEnding::Crashed(message) => Some(message),
             _ => None,
         };
         let hints = journal.refusals.explain(&call, tool.and_then(|tool| tool.needs.as_deref()), failure);
@@ -80,25 +80,25 @@ impl Sandbox {
     }
 
     /// Asks a component for its tools, with no capabilities.
-    pub(super) async fn describe(&self, linked: &Linked, wasm: &[u8]) -> Result<Description, Fault> {
+    pub(super) async fn describe(&self, linked: &Linked, wasm: &[u8]) -> Result<Description, LoadError> {
         let _slot = self.slot(false).await;
         let limits = Limits { fuel: DESCRIBE_FUEL, time: DESCRIBE_TIME, ..Limits::default() };
-        let call = Arc::new(Call::new(None, limits));
-        let mut store = self.store(&call).map_err(Fault::Host)?;
+        let call = Arc::new(RunningCall::new(None, limits));
+        let mut store = self.store(&call).map_err(LoadError::HostFailed)?;
         let tools = match &linked.exports {
             Exports::Provider(provider) => until_deadline(&call, provider.describe(&linked.pre, &mut store)).await,
             Exports::Command(command) => until_deadline(&call, command.describe(&linked.pre, &mut store)).await,
-            Exports::Functions(functions) => return functions.describe(wasm).map_err(Fault::File),
+            Exports::Functions(functions) => return functions.describe(wasm).map_err(LoadError::BadFile),
         };
         match tools.map_err(|error| diagnose(&error, store.data())) {
-            Ok(tools) if tools.is_empty() => Err(Fault::File("it describes no tools".into())),
+            Ok(tools) if tools.is_empty() => Err(LoadError::BadFile("it describes no tools".into())),
             Ok(tools) => Ok(Description::new(linked.kind(), tools, Vec::new())),
-            Err(Ok(Limit::Time)) => {
-                Err(Fault::Perhaps(format!("it hangs in `describe`, which ran out of time after {DESCRIBE_TIME}")))
-            }
-            Err(Ok(Limit::Fuel)) => Err(Fault::File("it hangs in `describe`, which ran out of fuel".into())),
-            Err(Ok(limit)) => Err(Fault::File(format!("`describe` exceeded its {limit} limit"))),
-            Err(Err(cause)) => Err(Fault::File(format!("`describe` failed: {cause}"))),
+            Err(Ok(Limit::Time)) => Err(LoadError::OutOfResources(format!(
+                "it hangs in `describe`, which ran out of time after {DESCRIBE_TIME}"
+            ))),
+            Err(Ok(Limit::Fuel)) => Err(LoadError::BadFile("it hangs in `describe`, which ran out of fuel".into())),
+            Err(Ok(limit)) => Err(LoadError::BadFile(format!("`describe` exceeded its {limit} limit"))),
+            Err(Err(cause)) => Err(LoadError::BadFile(format!("`describe` failed: {cause}"))),
         }
     }
 
@@ -109,18 +109,18 @@ impl Sandbox {
         }
     }
 
-    fn store(&self, call: &Arc<Call>) -> Result<wasmtime::Store<Guest>, String> {
+    fn store(&self, call: &Arc<RunningCall>) -> Result<wasmtime::Store<Guest>, String> {
         Guest::store(self.engine()?, call.clone(), self.clients.clone()).map_err(|error| format!("{error:#}"))
     }
 }
 
 impl Run {
-    fn never_ran(ending: Ending) -> Self {
+    fn never_ran(ending: RunEnding) -> Self {
         Self { ending, usage: Usage::default(), requests: Vec::new(), logs: Vec::new(), hints: Vec::new() }
     }
 
     fn busy() -> Self {
-        Self::never_ran(Ending::Failed(Failure {
+        Self::never_ran(RunEnding::Failed(Failure {
             kind: FailureKind::Retryable,
             message: "every sandbox is busy".into(),
         }))
@@ -129,12 +129,12 @@ impl Run {
     /// The cause may name host paths, so only the operator sees it.
     fn unloadable(permit: &Permit, why: &str) -> Self {
         let hints = vec![format!("{}.wasm did not load: {why}", permit.source)];
-        Self { hints, ..Self::never_ran(Ending::Crashed("the tool's code could not be loaded".into())) }
+        Self { hints, ..Self::never_ran(RunEnding::Crashed("the tool's code could not be loaded".into())) }
     }
 }
 
 /// Ends a guest that sleeps or waits. A call that does neither never sets a timer.
-async fn until_deadline<T>(call: &Call, work: impl Future<Output = wasmtime::Result<T>>) -> wasmtime::Result<T> {
+async fn until_deadline<T>(call: &RunningCall, work: impl Future<Output = wasmtime::Result<T>>) -> wasmtime::Result<T> {
     tokio::select! {
         biased;
         // A guest that finds a panic in a host function ends only its own call, which is still recorded.

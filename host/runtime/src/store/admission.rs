@@ -9,19 +9,19 @@ use toolward_policy::{Ask, UserId};
 
 use super::{
     Approval, ApprovalState, Cap, Effect, Store, Tx,
-    audit::{Entry, STARTED},
+    audit::{AuditEntry, STARTED},
     effects::{THIS_PROCESS, close_abandoned, earlier_outcome},
     millis, sessions,
     sql::{Durability, Result, params},
     state::Writes,
 };
-use crate::{Outcome, Status};
+use crate::call::{Outcome, Status};
 
 /// How many calls one user may have waiting.
 const MAX_PENDING: i64 = 20;
 
 pub(crate) struct Admission {
-    pub entry: Entry,
+    pub entry: AuditEntry,
     pub caps: Vec<Cap>,
     pub asking: Option<Asking>,
     pub intent: Intent,
@@ -191,7 +191,7 @@ impl Admission {
 
     fn record_intent(&self, tx: &mut Tx<'_>, approval: Option<String>, approvers: &[UserId]) -> Result<()> {
         let approvers = approvers.iter().map(UserId::to_string).collect();
-        let entry = Entry { status: STARTED.to_owned(), approval, approvers, ..self.entry.clone() };
+        let entry = AuditEntry { status: STARTED.to_owned(), approval, approvers, ..self.entry.clone() };
         let seq = tx.record(&entry)?;
         let deadline = tx.now.as_millisecond().saturating_add(millis(self.intent.lasts));
         let (owner, stored) = (serde_json::to_string(&*THIS_PROCESS)?, serde_json::to_string(&entry)?);
@@ -210,7 +210,7 @@ impl Admission {
 
 #[derive(Default)]
 pub(crate) struct Completion {
-    pub entry: Entry,
+    pub entry: AuditEntry,
     /// Whether an intent was recorded.
     pub was_admitted: bool,
     /// The outcome of a call that could change something, as JSON.

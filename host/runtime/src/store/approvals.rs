@@ -9,10 +9,10 @@ use toolward_policy::{Ask, Risk, UserId};
 
 use super::{
     Store, StoreError, Tx,
-    audit::{Entry, Event},
+    audit::{AuditEntry, Event},
     sql::{Connection, Durability, Result, params},
 };
-use crate::Digest;
+use crate::call::Digest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -121,7 +121,7 @@ impl Approval {
 
     fn record_answer(&self, tx: &mut Tx<'_>, status: &str, by: &Approver, note: Option<String>) -> Result<()> {
         self.save(tx, true)?;
-        tx.record(&Entry {
+        tx.record(&AuditEntry {
             event: Event::Approval,
             user: self.user.to_string(),
             session: self.session.clone(),
@@ -132,7 +132,7 @@ impl Approval {
             approval: Some(self.id.clone()),
             approvers: vec![by.name().to_string()],
             result: note,
-            ..Entry::default()
+            ..AuditEntry::default()
         })
         .map(drop)
     }

@@ -10,11 +10,10 @@ use toolward_policy::UserId;
 
 use super::{
     Store, Tx,
-    audit::Entry,
-    random_id,
+    audit::AuditEntry,
     sql::{Connection, Durability, Result, params},
 };
-use crate::{Outcome, Status};
+use crate::call::{Outcome, Status, random_id};
 
 /// A call that started, and could change something.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -78,7 +77,7 @@ pub(super) fn close_abandoned(tx: &mut Tx<'_>) -> Result<()> {
     for id in abandoned(tx.db, tx.now)? {
         if let Some(mut row) = tx.db.first("DELETE FROM running WHERE id = ?1 RETURNING entry", params![&id])? {
             let result = Some("the host stopped before it recorded an outcome".to_owned());
-            tx.record(&Entry { status: Status::Unknown.to_string(), result, ..row.json()? })?;
+            tx.record(&AuditEntry { status: Status::Unknown.to_string(), result, ..row.json()? })?;
         }
     }
     Ok(())

@@ -34,7 +34,7 @@ pub use transcripts::*;
 pub(crate) use writer::Tx;
 
 /// How long a locked or silent database is waited for, before the call is denied.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_READERS: usize = 8;
 
 #[derive(Clone, Debug)]
@@ -45,9 +45,9 @@ pub enum Location {
 }
 
 #[derive(Clone)]
-pub struct Store(Arc<Shared>);
+pub struct Store(Arc<StoreState>);
 
-struct Shared {
+struct StoreState {
     location: Location,
     writer: writer::Writer,
     idle_readers: Mutex<Vec<Box<dyn Connection>>>,
@@ -58,7 +58,7 @@ struct Shared {
 impl Store {
     /// Connects on first use, and again after a failure, so a store that is away denies calls until it is back.
     pub fn new(location: Location) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(StoreState {
             location,
             writer: writer::Writer::default(),
             idle_readers: Mutex::default(),
@@ -98,8 +98,8 @@ impl Store {
         &self,
         job: impl FnOnce(&mut dyn Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let slot = tokio::time::timeout(PATIENCE, self.0.reader_slots.clone().acquire_owned()).await;
-        let slot = slot.map_err(|_| StoreError(format!("no connection was free within {PATIENCE:?}")))?;
+        let slot = tokio::time::timeout(TIMEOUT, self.0.reader_slots.clone().acquire_owned()).await;
+        let slot = slot.map_err(|_| StoreError(format!("no connection was free within {TIMEOUT:?}")))?;
         let store = self.clone();
         let work = move || {
             // The work goes on when its caller stops waiting, so it keeps the slot itself.
@@ -116,13 +116,6 @@ impl Store {
         self.0.idle_readers.lock().push(db);
         Ok(value)
     }
-}
-
-/// `prefix` and `digits` random hexadecimal digits, up to 32.
-pub fn random_id(prefix: &str, digits: usize) -> String {
-    let mut id = format!("{prefix}{:032x}", rand::random::<u128>());
-    id.truncate(prefix.len() + digits);
-    id
 }
 
 fn millis(span: Duration) -> i64 {

@@ -10,7 +10,7 @@ use rusqlite::{
 };
 
 use super::{
-    PATIENCE,
+    TIMEOUT,
     sql::{Cell, Connection, Durability, Param, Result, Row, StoreError, params},
 };
 
@@ -55,7 +55,7 @@ impl Sqlite {
         }
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = rusqlite::Connection::open_with_flags(&file, flags)?;
-        connection.busy_timeout(PATIENCE)?;
+        connection.busy_timeout(TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(64);
         // A checkpoint at exit would cost every short command two syncs. The log is part of the store.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
@@ -122,7 +122,7 @@ impl Connection for Sqlite {
     fn try_begin(&mut self) -> bool {
         let began = self.connection.busy_timeout(Duration::ZERO).is_ok() && self.begin(Durability::Committed).is_ok();
         // This fails only on a closed connection, where the next statement fails too.
-        let _ = self.connection.busy_timeout(PATIENCE);
+        let _ = self.connection.busy_timeout(TIMEOUT);
         began
     }
 }

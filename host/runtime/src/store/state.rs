@@ -38,9 +38,9 @@ pub(super) struct Turns(Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>);
 
 /// One call's view of one bucket.
 #[derive(Clone)]
-pub(crate) struct Bucket(Arc<View>);
+pub(crate) struct Bucket(Arc<BucketView>);
 
-struct View {
+struct BucketView {
     store: Store,
     name: Arc<str>,
     /// `None` when the call may only read.
@@ -71,7 +71,7 @@ impl Store {
     pub(crate) fn bucket(&self, name: &str, quota: Option<Size>) -> Bucket {
         let name: Arc<str> = name.into();
         let writes = Mutex::new(Writes { bucket: name.clone(), ..Writes::default() });
-        Bucket(Arc::new(View { store: self.clone(), name, quota, writes }))
+        Bucket(Arc::new(BucketView { store: self.clone(), name, quota, writes }))
     }
 
     pub(crate) async fn take_turn(&self, bucket: &str) -> OwnedMutexGuard<()> {

@@ -6,11 +6,10 @@ use toolward_policy::UserId;
 
 use super::{
     Store, StoreError, Tx,
-    audit::{Entry, Event},
-    random_id,
+    audit::{AuditEntry, Event},
     sql::{Connection, Durability, Result, params},
 };
-use crate::Digest;
+use crate::call::{Digest, random_id};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Token {
@@ -30,12 +29,12 @@ fn all(db: &mut dyn Connection) -> Result<Vec<(String, Token)>> {
 
 fn record(tx: &mut Tx<'_>, token: &Token, status: &str, by: &UserId) -> Result<i64> {
     let arguments = Some(serde_json::value::to_raw_value(token)?.into());
-    tx.record(&Entry {
+    tx.record(&AuditEntry {
         event: Event::Token,
         user: by.to_string(),
         status: status.into(),
         arguments,
-        ..Entry::default()
+        ..AuditEntry::default()
     })
 }
 

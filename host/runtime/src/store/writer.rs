@@ -72,11 +72,11 @@ impl Queue {
 pub(super) struct Writer {
     queue: Mutex<Queue>,
     /// Only the leader locks this.
-    link: Mutex<Option<Link>>,
+    connection: Mutex<Option<WriterConnection>>,
     failing: AtomicBool,
 }
 
-struct Link {
+struct WriterConnection {
     db: Box<dyn Connection>,
     chain: Chain,
 }
@@ -107,13 +107,18 @@ impl Writer {
     }
 
     /// Runs `jobs` in the transaction that has `begun`. After a failure the connection is dropped, which rolls back.
-    fn finish(&self, slot: &mut Option<Link>, begun: Result<Link>, mut jobs: Vec<Box<dyn Job>>) {
-        let committed = begun.and_then(|mut link| {
-            let mut tx = Tx { db: link.db.as_mut(), now: Timestamp::now(), chain: &mut link.chain };
+    fn finish(
+        &self,
+        slot: &mut Option<WriterConnection>,
+        begun: Result<WriterConnection>,
+        mut jobs: Vec<Box<dyn Job>>,
+    ) {
+        let committed = begun.and_then(|mut connection| {
+            let mut tx = Tx { db: connection.db.as_mut(), now: Timestamp::now(), chain: &mut connection.chain };
             jobs.iter_mut().try_for_each(|job| job.run(&mut tx))?;
-            link.chain.flush(link.db.as_mut())?;
-            link.db.execute("COMMIT", &[])?;
-            *slot = Some(link);
+            connection.chain.flush(connection.db.as_mut())?;
+            connection.db.execute("COMMIT", &[])?;
+            *slot = Some(connection);
             Ok(())
         });
         self.failing.store(committed.is_err(), Ordering::Relaxed);
@@ -122,12 +127,12 @@ impl Writer {
 
     /// Commits on this thread when that cannot block, which saves two thread wake-ups a call.
     fn commit_in_place(&self) {
-        let mut slot = self.link.lock();
+        let mut slot = self.connection.lock();
         let mut queue = self.queue.lock();
-        if let Some(link) = slot.take_if(|link| !queue.needs_sync && link.db.try_begin()) {
+        if let Some(connection) = slot.take_if(|connection| !queue.needs_sync && connection.db.try_begin()) {
             let jobs = queue.take_jobs();
             drop(queue);
-            self.finish(&mut slot, Ok(link), jobs);
+            self.finish(&mut slot, Ok(connection), jobs);
         }
     }
 }
@@ -165,14 +170,14 @@ impl Store {
             let store = self.clone();
             tokio::task::spawn_blocking(move || {
                 // A failure here is met again, and reported, by the first write.
-                *store.0.writer.link.lock() = store.link().ok();
+                *store.0.writer.connection.lock() = store.connection().ok();
                 drop(Leader(&store));
             });
         }
     }
 
-    fn link(&self) -> Result<Link> {
-        self.connect().map(|db| Link { db, chain: Chain::default() })
+    fn connection(&self) -> Result<WriterConnection> {
+        self.connect().map(|db| WriterConnection { db, chain: Chain::default() })
     }
 
     /// Whether the last write failed.
@@ -183,12 +188,15 @@ impl Store {
     fn commit_all(&self) {
         let writer = &self.0.writer;
         loop {
-            let mut slot = writer.link.lock();
+            let mut slot = writer.connection.lock();
             let (jobs, durability) = writer.take();
-            let begun =
-                slot.take().filter(|link| link.db.is_alive()).map_or_else(|| self.link(), Ok).and_then(|mut link| {
-                    link.db.begin(durability)?;
-                    Ok(link)
+            let begun = slot
+                .take()
+                .filter(|connection| connection.db.is_alive())
+                .map_or_else(|| self.connection(), Ok)
+                .and_then(|mut connection| {
+                    connection.db.begin(durability)?;
+                    Ok(connection)
                 });
             writer.finish(&mut slot, begun, jobs);
             drop(slot);

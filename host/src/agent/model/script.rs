@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use toolward_policy::text::without_byte_order_mark;
 
 use super::{Call, Reply};
 use crate::agent::{conversation::Conversation, transcript::Observation};
@@ -34,7 +35,7 @@ impl Script {
     pub fn parse(text: &str) -> Result<Self, String> {
         let example =
             r#"[{"calls": [{"tool": "calculator", "arguments": {"expression": "6*7"}}]}, {"text": "{{result}}"}]"#;
-        serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        serde_json::from_str(without_byte_order_mark(text))
             .map(Self)
             .map_err(|error| format!("{error}. A script is a JSON array of turns, such as {example}"))
     }

@@ -7,13 +7,16 @@ use serde_json::json;
 use toolward_policy::config::Grants;
 use toolward_runtime::{Digest, component_files, sandbox::Component};
 
-use super::{
-    inspect::{self, Inspector},
-    install::{self, Pins, changes},
-    say,
-};
 use crate::{
-    cli::{Globals, exit::usage, terminal},
+    authoring::{
+        inspect,
+        inspect::Inspector,
+        install,
+        install::{Pins, changes},
+    },
+    cli::Globals,
+    terminal,
+    terminal::{say_plain, usage},
     workspace::{Workspace, starter::write_atomically},
 };
 
@@ -39,7 +42,7 @@ pub struct Args {
 }
 
 pub async fn run(globals: &Globals, args: &Args) -> Result<ExitCode> {
-    let workspace = Workspace::open(globals)?;
+    let workspace = globals.workspace()?;
     let (source_name, bytes) = install::fetch(&args.source).await?;
     let name = args.name.as_deref().map_or(source_name.as_str(), |name| name.trim_end_matches(".wasm"));
     install::check_name(name).map_err(|why| usage(format!("{why}; choose another with --name")))?;
@@ -76,8 +79,8 @@ pub async fn run(globals: &Globals, args: &Args) -> Result<ExitCode> {
         return Err(error);
     }
     let granted = if pins.config.grants(name).is_empty() { "nothing granted" } else { "the grants that it had" };
-    say(&format!("Added {}, with {granted}, pinned to {digest}", file.display()));
-    changes.iter().for_each(|change| say(&format!("  {}", changes::shown(change))));
+    say_plain(&format!("Added {}, with {granted}, pinned to {digest}", file.display()));
+    changes.iter().for_each(|change| say_plain(&format!("  {}", changes::shown(change))));
     inspect::say_summary(name, &component, &grants);
     if globals.json {
         terminal::print_json(&json!({ "file": file, "sha256": digest, "tools": component.tools, "changes": changes }))?;

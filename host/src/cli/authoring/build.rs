@@ -8,17 +8,14 @@ use std::{
 
 use anyhow::Context;
 use serde_json::json;
-use toolward_policy::config::Grants;
+use toolward_policy::{config::Grants, text::is_name_char};
 use toolward_runtime::ToolInfo;
 
-use super::{
-    inspect::{self, Inspector},
-    install,
-    project::Project,
-    quoted, say,
-};
 use crate::{
-    cli::{Globals, exit::usage, terminal},
+    authoring::{inspect, inspect::Inspector, install, project::Project},
+    cli::Globals,
+    terminal,
+    terminal::{say_plain, usage},
     workspace::{Home, Workspace, is_workspace, starter::write_atomically},
 };
 
@@ -34,7 +31,11 @@ pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
     let name = project.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
     install::check_name(&name).map_err(|why| usage(format!("{why}; rename the project's folder")))?;
     let home = Home::find()?;
-    let dir = if globals.dir.is_some() { Workspace::locate(globals, &home)? } else { workspace_for(&project, &here) };
+    let dir = if globals.dir.is_some() {
+        Workspace::locate(globals.dir.as_deref(), &home)?
+    } else {
+        workspace_for(&project, &here)
+    };
 
     let installs = home.cache.join("toolchains");
     let bytes = tokio::task::spawn_blocking(move || project.compile(&installs)).await??;
@@ -44,18 +45,22 @@ pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
     write_atomically(&file, &bytes)?;
 
     // The grants are only read, to tell which are missing, so the workspace need not be trusted.
-    let workspace = Workspace::open(&Globals { dir: Some(dir.clone()), ..globals.clone() });
+    let workspace = Workspace::open(Some(&dir));
     let workspace = workspace.inspect_err(|error| terminal::warn(&format!("{error:#}"))).ok();
     let grants = workspace.and_then(|mut workspace| workspace.config.components.remove(&name)).unwrap_or_default();
-    say(&format!("Built {}", file.strip_prefix(&here).unwrap_or(&file).display()));
+    say_plain(&format!("Built {}", file.strip_prefix(&here).unwrap_or(&file).display()));
     inspect::say_summary(&name, &component, &grants);
-    let toolward = if dir == here { "toolward".to_owned() } else { format!("toolward --dir {}", quoted(&dir)) };
+    let toolward = if dir == here {
+        "toolward".to_owned()
+    } else {
+        format!("toolward --dir {}", terminal::shell_word(&dir.to_string_lossy()))
+    };
     if grants.sha256.as_ref().is_some_and(|pin| *pin != component.digest.to_string()) {
         terminal::warn(&format!(
             "toolward.toml pins the old build, so this one loads only after `{toolward} pin {name}`"
         ));
     } else if let Some(tool) = component.tools.first() {
-        say(&format!("Try it:\n  {toolward} {}", sample_call(tool, &grants)));
+        say_plain(&format!("Try it:\n  {toolward} {}", sample_call(tool, &grants)));
     }
     if globals.json {
         terminal::print_json(&json!({ "file": file, "sha256": component.digest, "tools": component.tools }))?;
@@ -90,7 +95,7 @@ fn workspace_for(project: &Project, here: &Path) -> PathBuf {
 
 fn sample_call(tool: &ToolInfo, grants: &Grants) -> String {
     let required = tool.input_schema.get("required").and_then(|names| names.as_array()).into_iter().flatten();
-    let is_plain = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    let is_plain = |name: &&str| name.chars().all(is_name_char);
     let sample = |name: &str| {
         let is_text =
             tool.input_schema.pointer(&format!("/properties/{name}/type")).is_some_and(|kind| kind == "string");

@@ -10,12 +10,14 @@ use toolward_runtime::{
     sandbox::{Component, Kind},
 };
 
-use super::{
-    inspect::{self, Inspector, indented, review},
-    install,
-};
 use crate::{
-    cli::{Globals, terminal},
+    authoring::{
+        inspect,
+        inspect::{Inspector, indented, review},
+        install,
+    },
+    cli::Globals,
+    terminal,
     workspace::Home,
 };
 

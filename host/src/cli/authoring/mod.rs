@@ -3,17 +3,12 @@
 mod add;
 mod build;
 mod check;
-mod inspect;
-mod install;
 mod new;
 mod pin;
-mod project;
 
-use std::{borrow::Cow, path::Path, process::ExitCode, time::Duration};
+use std::process::ExitCode;
 
-use indicatif::{ProgressBar, ProgressStyle};
-
-use crate::cli::{Globals, terminal};
+use crate::cli::Globals;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -39,28 +34,4 @@ impl Command {
             Self::Pin(args) => pin::run(globals, &args).await,
         }
     }
-}
-
-/// Says on stderr something that may quote a path or a tool.
-fn say(text: &str) {
-    terminal::say(&terminal::plain(text));
-}
-
-/// A path as it must be typed in a shell.
-fn quoted(path: &Path) -> Cow<'_, str> {
-    let text = path.to_string_lossy();
-    let is_bare = text.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c));
-    if is_bare { text } else { format!("'{}'", text.replace('\'', r"'\''")).into() }
-}
-
-/// Shows that a slow step is under way, until it is dropped. Without a terminal, it says so once.
-fn spinner(doing: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {prefix} ({elapsed}) {wide_msg:.dim}");
-    let bar = ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-    if bar.is_hidden() {
-        say(doing);
-    }
-    bar.set_prefix(terminal::one_line(doing, 60));
-    bar.enable_steady_tick(Duration::from_millis(100));
-    bar
 }

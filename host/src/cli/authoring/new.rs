@@ -5,14 +5,19 @@ use std::{
     process::ExitCode,
 };
 
+use clap::{ValueEnum, builder::PossibleValue};
+use toolward_policy::text::is_tool_name;
 use toolward_runtime::RESERVED_NAMES;
 
-use super::{
-    install,
-    project::{Example, Language, Project, Start},
-    quoted, say,
+use crate::{
+    authoring::{
+        install,
+        project::{Example, Language, Project, Start},
+    },
+    cli::Globals,
+    terminal,
+    terminal::{say_plain, usage},
 };
-use crate::cli::{Globals, exit::usage, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,9 +50,13 @@ pub fn run(globals: &Globals, args: &Args) -> anyhow::Result<ExitCode> {
     }
     let project = Project::create(&folder, &name, start)?;
     let main_file = args.name.join(project.language.main_file());
-    let dir = globals.dir.as_deref().map(|dir| format!(" --dir {}", quoted(dir))).unwrap_or_default();
-    say(&format!("Made {name}, whose code is in {}. Next:", main_file.display()));
-    say(&format!("  toolward{dir} build {}", quoted(&args.name)));
+    let dir = globals
+        .dir
+        .as_deref()
+        .map(|dir| format!(" --dir {}", terminal::shell_word(&dir.to_string_lossy())))
+        .unwrap_or_default();
+    say_plain(&format!("Made {name}, whose code is in {}. Next:", main_file.display()));
+    say_plain(&format!("  toolward{dir} build {}", terminal::shell_word(&args.name.to_string_lossy())));
     if globals.json {
         terminal::print_json(&serde_json::json!({ "name": name, "folder": folder, "source": main_file }))?;
     }
@@ -58,11 +67,38 @@ fn check_name(name: &str) -> anyhow::Result<()> {
     if name == "tools" || RESERVED_NAMES.contains(&name) {
         return Err(usage(format!("`{name}` is a name that toolward uses itself; choose another")));
     }
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
-    if (1..=64).contains(&name.len()) && name.chars().all(is_plain) && !name.starts_with('-') {
+    if is_tool_name(name) && !name.starts_with('-') {
         return Ok(());
     }
     let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let instead = if words.is_empty() { "word_count".to_owned() } else { words.join("_") };
     Err(usage(format!("{name:?} cannot name a tool: use up to 64 letters, digits, `_` and `-`, as in {instead:.64}")))
+}
+
+impl ValueEnum for Language {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Rust, Self::Python, Self::Js, Self::Ts, Self::Go, Self::C]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(match self {
+            Self::Rust => PossibleValue::new("rust").alias("rs"),
+            Self::Python => PossibleValue::new("python").alias("py"),
+            Self::Js => PossibleValue::new("js").alias("javascript"),
+            Self::Ts => PossibleValue::new("ts").alias("typescript"),
+            Self::Go => PossibleValue::new("go").alias("golang"),
+            Self::C => PossibleValue::new("c"),
+        })
+    }
+}
+
+impl ValueEnum for Example {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::RunPython]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        let help = "Runs a model's Python code, with the standard library and only the granted files";
+        Some(PossibleValue::new("run_python").alias("run-python").help(help))
+    }
 }

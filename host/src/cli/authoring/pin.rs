@@ -6,15 +6,16 @@ use anyhow::Result;
 use futures::future::join_all;
 use serde::Serialize;
 use toolward_policy::{Config, did_you_mean};
-use toolward_runtime::{Digest, ToolInfo, capabilities::Secrets, component_files, sandbox::Component};
+use toolward_runtime::{Digest, Federation, Secrets, ToolInfo, component_files, sandbox::Component};
 
-use super::{
-    inspect::Inspector,
-    install::{Pins, changes},
-    say,
-};
 use crate::{
-    cli::{Globals, exit::usage, terminal},
+    authoring::{
+        inspect::Inspector,
+        install::{Pins, changes},
+    },
+    cli::Globals,
+    terminal,
+    terminal::{say_plain, usage},
     workspace::Workspace,
 };
 
@@ -29,7 +30,7 @@ pub struct Args {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Status {
+enum PinStatus {
     New,
     Unchanged,
     Changed,
@@ -37,23 +38,23 @@ enum Status {
 }
 
 #[derive(Serialize)]
-struct Entry {
+struct PinReport {
     name: String,
     kind: &'static str,
-    status: Status,
+    status: PinStatus,
     sha256: Option<Digest>,
     /// What differs, or why it is unavailable.
     changes: Vec<String>,
 }
 
-impl Entry {
+impl PinReport {
     fn unavailable(name: &str, kind: &'static str, why: String) -> Self {
-        Self { name: name.to_owned(), kind, status: Status::Unavailable, sha256: None, changes: vec![why] }
+        Self { name: name.to_owned(), kind, status: PinStatus::Unavailable, sha256: None, changes: vec![why] }
     }
 }
 
 pub async fn run(globals: &Globals, args: &Args) -> Result<ExitCode> {
-    let workspace = Workspace::open(globals)?;
+    let workspace = globals.workspace()?;
     let mut pins = Pins::open(&workspace.dir)?;
     let mut config = workspace.reread_config()?;
     let mut files = component_files(&workspace.dir.join("tools"))?;
@@ -73,21 +74,22 @@ pub async fn run(globals: &Globals, args: &Args) -> Result<ExitCode> {
     for (name, component) in files.keys().zip(loaded) {
         entries.push(match component {
             Ok(component) => pin_component(&mut pins, &config, name, &component)?,
-            Err(why) => Entry::unavailable(name, "component", why),
+            Err(why) => PinReport::unavailable(name, "component", why),
         });
     }
     for (name, listing) in listed {
         entries.push(match listing {
             Ok(tools) => pin_server(&mut pins, &config, &name, &tools)?,
-            Err(why) => Entry::unavailable(&name, "server", Secrets::new(&config.secrets).scrub(&why).into_owned()),
+            Err(why) => PinReport::unavailable(&name, "server", Secrets::new(&config.secrets).scrub(&why).into_owned()),
         });
     }
     if !args.check {
         pins.save(&workspace.home)?;
     }
     show(globals, &entries, args.check)?;
-    let is_wrong =
-        |entry: &Entry| entry.status == Status::Unavailable || (args.check && entry.status != Status::Unchanged);
+    let is_wrong = |entry: &PinReport| {
+        entry.status == PinStatus::Unavailable || (args.check && entry.status != PinStatus::Unchanged)
+    };
     Ok(if entries.iter().any(is_wrong) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
@@ -105,56 +107,56 @@ fn narrow(names: &[String], files: &mut BTreeMap<String, Vec<PathBuf>>, config: 
 }
 
 async fn list_servers(workspace: &Workspace, config: &Config) -> BTreeMap<String, Result<Vec<ToolInfo>, String>> {
-    let Some(client) = crate::mcp::federation(&workspace.dir) else { return BTreeMap::new() };
+    let client = crate::federation::Servers::new(workspace.dir.clone());
     let listed = client.list(&config.servers).await;
     client.close().await;
     listed
 }
 
-fn pin_component(pins: &mut Pins, config: &Config, name: &str, component: &Component) -> Result<Entry> {
+fn pin_component(pins: &mut Pins, config: &Config, name: &str, component: &Component) -> Result<PinReport> {
     let (status, changes) = match config.components.get(name).and_then(|grants| grants.sha256.as_ref()) {
-        None => (Status::New, changes::between(&[], &component.tools)),
-        Some(pin) if *pin == component.digest.to_string() => (Status::Unchanged, Vec::new()),
+        None => (PinStatus::New, changes::between(&[], &component.tools)),
+        Some(pin) if *pin == component.digest.to_string() => (PinStatus::Unchanged, Vec::new()),
         Some(pin) => match pins.component_tools(name, pin).map(|old| changes::between(old, &component.tools)) {
             Some(changes) if changes.is_empty() => {
-                (Status::Changed, vec!["its code differs, but it declares the same".into()])
+                (PinStatus::Changed, vec!["its code differs, but it declares the same".into()])
             }
-            Some(changes) => (Status::Changed, changes),
-            None => (Status::Changed, changes::without_record(&component.tools)),
+            Some(changes) => (PinStatus::Changed, changes),
+            None => (PinStatus::Changed, changes::without_record(&component.tools)),
         },
     };
     pins.pin_component(name, component)?;
-    Ok(Entry { name: name.to_owned(), kind: "component", status, sha256: Some(component.digest), changes })
+    Ok(PinReport { name: name.to_owned(), kind: "component", status, sha256: Some(component.digest), changes })
 }
 
-fn pin_server(pins: &mut Pins, config: &Config, name: &str, tools: &[ToolInfo]) -> Result<Entry> {
+fn pin_server(pins: &mut Pins, config: &Config, name: &str, tools: &[ToolInfo]) -> Result<PinReport> {
     let before = config.servers.get(name).and_then(|server| server.pins.as_ref());
     let old_tools = before.map(|before| pins.server_tools(name, before)).unwrap_or_default();
     let after = pins.pin_server(name, tools)?;
     let (status, changes) = match before {
-        None => (Status::New, changes::between(&[], tools)),
-        Some(before) if *before == after => (Status::Unchanged, Vec::new()),
-        Some(before) if before.len() == old_tools.len() => (Status::Changed, changes::between(&old_tools, tools)),
-        Some(_) => (Status::Changed, changes::without_record(tools)),
+        None => (PinStatus::New, changes::between(&[], tools)),
+        Some(before) if *before == after => (PinStatus::Unchanged, Vec::new()),
+        Some(before) if before.len() == old_tools.len() => (PinStatus::Changed, changes::between(&old_tools, tools)),
+        Some(_) => (PinStatus::Changed, changes::without_record(tools)),
     };
-    Ok(Entry { name: name.to_owned(), kind: "server", status, sha256: None, changes })
+    Ok(PinReport { name: name.to_owned(), kind: "server", status, sha256: None, changes })
 }
 
-fn show(globals: &Globals, entries: &[Entry], only_checked: bool) -> Result<()> {
+fn show(globals: &Globals, entries: &[PinReport], only_checked: bool) -> Result<()> {
     if globals.json {
         return terminal::print_json(&entries);
     }
     if entries.is_empty() {
-        say("There is nothing to pin: no file in tools/, and no server.");
+        say_plain("There is nothing to pin: no file in tools/, and no server.");
     }
     for entry in entries {
         let verdict = match (entry.status, only_checked) {
-            (Status::Unchanged, _) => "unchanged",
-            (Status::Unavailable, _) => "unavailable, and left as it was",
-            (Status::New, true) => "not pinned",
-            (Status::New, false) => "pinned",
-            (Status::Changed, true) => "changed since it was pinned",
-            (Status::Changed, false) => "changed, and pinned again",
+            (PinStatus::Unchanged, _) => "unchanged",
+            (PinStatus::Unavailable, _) => "unavailable, and left as it was",
+            (PinStatus::New, true) => "not pinned",
+            (PinStatus::New, false) => "pinned",
+            (PinStatus::Changed, true) => "changed since it was pinned",
+            (PinStatus::Changed, false) => "changed, and pinned again",
         };
         terminal::print(&format!("{} {}: {verdict}", entry.kind, terminal::one_line(&entry.name, 200)))?;
         entry.changes.iter().try_for_each(|change| terminal::print(&format!("  {}", changes::shown(change))))?;

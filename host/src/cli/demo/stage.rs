@@ -16,9 +16,10 @@ use tokio_util::sync::CancellationToken;
 use toolward_runtime::store::audit::STARTED;
 
 use crate::{
-    bundled::Bundled,
-    cli::{call::cancel_on_signal, exit, terminal},
-    workspace::{CONFIG_FILE, starter::write_atomically},
+    cli::exit,
+    terminal,
+    terminal::cancel_on_signal,
+    workspace::{CONFIG_FILE, bundled::Bundled, starter::write_atomically},
 };
 
 const SCRIPT_FILE: &str = "script.json";
@@ -105,7 +106,7 @@ impl Stage {
         command.env("XDG_CONFIG_HOME", self.root.path().join("config"));
         command.env("XDG_CACHE_HOME", self.root.path().join("cache"));
         command.args(arguments).stdin(Stdio::null()).kill_on_drop(true);
-        let words: Vec<_> = arguments.iter().map(|argument| quoted(argument)).collect();
+        let words: Vec<_> = arguments.iter().map(|argument| terminal::shell_word(argument)).collect();
         Ok(Step { stage: self, command, line: format!("toolward {}", words.join(" ")) })
     }
 
@@ -151,7 +152,7 @@ impl Step<'_> {
         }
         match self.finish().await?.status.code().and_then(|code| u8::try_from(code).ok()) {
             Some(code) if expected.contains(&code) => Ok(code),
-            Some(exit::USAGE) => Err(exit::usage("the demo stopped at that command")),
+            Some(exit::USAGE) => Err(terminal::usage("the demo stopped at that command")),
             _ => bail!("the demo stopped at that command"),
         }
     }
@@ -169,11 +170,6 @@ impl Step<'_> {
         let output = self.stage.interrupted.run_until_cancelled(child.wait_with_output()).await;
         Ok(output.context("the demo was interrupted")??)
     }
-}
-
-fn quoted(argument: &str) -> String {
-    let is_plain = argument.chars().all(|c| c.is_ascii_alphanumeric() || "-_:./".contains(c));
-    if is_plain { argument.to_owned() } else { format!("'{}'", argument.replace('\'', r"'\''")) }
 }
 
 fn audit_row(record: &Value) -> Option<Vec<String>> {

@@ -7,11 +7,9 @@ use tokio::net::TcpListener;
 
 use super::stage::{Setting, Stage};
 use crate::{
-    bundled,
-    cli::{
-        exit::{DENIED, PENDING},
-        terminal,
-    },
+    cli::exit::{DENIED, PENDING},
+    terminal,
+    workspace::bundled,
 };
 
 macro_rules! scenario {

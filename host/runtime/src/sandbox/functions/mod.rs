@@ -23,8 +23,8 @@ use self::{
     shape::{Direction, Shape},
     values::{AsJson, from_json},
 };
-use super::{Ending, Guest, Kind, load::Description};
-use crate::{Content, Failure, FailureKind, Output, ToolInfo};
+use super::{Guest, Kind, RunEnding, load::Description};
+use crate::call::{Content, Failure, FailureKind, Output, ToolInfo};
 
 /// Each element of a list, even of bytes, becomes a value of some fifty bytes on the host.
 const MAX_LIFTED_BYTES: usize = 128 << 20;
@@ -142,14 +142,14 @@ impl Functions {
         store: &mut Store<Guest>,
         tool: &str,
         arguments: &str,
-    ) -> wasmtime::Result<Ending> {
+    ) -> wasmtime::Result<RunEnding> {
         let missing = || wasmtime::format_err!("it has no function for {tool}");
         let function = self.functions.iter().find(|function| function.tool == tool).ok_or_else(missing)?;
         let parameters: Vec<Val> = match from_json(&function.input, serde_json::from_str(arguments)?) {
             Ok(Val::Record(fields)) => fields.into_iter().map(|(_, value)| value).collect(),
             other => {
                 let message = other.err().unwrap_or_default();
-                return Ok(Ending::Failed(Failure { kind: FailureKind::InvalidInput, message }));
+                return Ok(RunEnding::Failed(Failure { kind: FailureKind::InvalidInput, message }));
             }
         };
         store.set_hostcall_fuel(MAX_LIFTED_BYTES);
@@ -173,7 +173,7 @@ fn structured_shape(output: Option<&Shape>) -> Option<&Shape> {
     Some(success).filter(|shape| !matches!(shape, Shape::String))
 }
 
-fn ending(result: Option<Val>, structured: bool) -> wasmtime::Result<Ending> {
+fn ending(result: Option<Val>, structured: bool) -> wasmtime::Result<RunEnding> {
     let (succeeded, value) = match result {
         Some(Val::Result(Ok(value))) => (true, value.map(|value| *value)),
         Some(Val::Result(Err(value))) => (false, value.map(|value| *value)),
@@ -186,10 +186,10 @@ fn ending(result: Option<Val>, structured: bool) -> wasmtime::Result<Ending> {
         Some(value) => serde_json::to_string(&AsJson(&value))?,
     };
     Ok(match succeeded {
-        true => Ending::Returned(Output {
+        true => RunEnding::Returned(Output {
             structured: structured.then(|| text.clone()),
             content: vec![Content::Text(text)],
         }),
-        false => Ending::Failed(Failure { kind: FailureKind::Failed, message: text }),
+        false => RunEnding::Failed(Failure { kind: FailureKind::Failed, message: text }),
     })
 }

@@ -5,10 +5,10 @@ use serde::{
     ser::{Error, SerializeMap},
 };
 use serde_json::{Map, Value};
+use toolward_policy::text::clip;
 use wasmtime::component::Val;
 
 use super::shape::{Item, NOT_FINITE, Shape};
-use crate::capabilities::clip;
 
 /// Beyond this, a number written with a fraction or an exponent may have been rounded.
 const MAX_EXACT_FLOAT: f64 = (1_u64 << 53) as f64;

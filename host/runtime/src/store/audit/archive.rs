@@ -9,7 +9,7 @@ use anyhow::Context;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{Entry, Event, Head, Verifier, chain::BLOCK, verify::each_line};
+use super::{AuditEntry, Event, Head, Verifier, chain::BLOCK, verify::each_line};
 use crate::store::{
     Store,
     sql::{Connection, Durability, params},
@@ -56,7 +56,7 @@ impl Store {
         let steps = self.scan(move |db| Ok(archive(db, before, &file))).await?.context(failed)?;
         for step in steps.iter().copied() {
             let (user, status) = (by.to_owned(), "pruned".to_owned());
-            let entry = Entry { event: Event::Prune, user, status, pruned: Some(step), ..Entry::default() };
+            let entry = AuditEntry { event: Event::Prune, user, status, pruned: Some(step), ..AuditEntry::default() };
             self.write(Durability::Synced, move |tx| {
                 tx.record(&entry)?;
                 tx.db.execute("DELETE FROM audit WHERE seq <= ?1", params![step.seq])?;

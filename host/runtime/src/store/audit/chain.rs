@@ -4,12 +4,12 @@ use std::{collections::HashSet, fmt::Write};
 
 use jiff::Timestamp;
 
-use super::{Entry, Head};
+use super::{AuditEntry, Head};
 use crate::{
-    Digest,
+    call::Digest,
     store::{
-        Tx,
-        sql::{Connection, Param, Result, StoreError},
+        StoreError, Tx,
+        sql::{Connection, Param, Result},
     },
 };
 
@@ -61,7 +61,7 @@ impl Chain {
         Ok(Head { seq, hash: hash.ok_or_else(|| StoreError(format!("audit record {seq} is damaged")))? })
     }
 
-    fn index(&mut self, seq: i64, time: Timestamp, entry: &Entry) {
+    fn index(&mut self, seq: i64, time: Timestamp, entry: &AuditEntry) {
         if self.block != seq / BLOCK {
             self.block = seq / BLOCK;
             self.tagged.clear();
@@ -90,7 +90,7 @@ impl Chain {
 
 impl Tx<'_> {
     /// Appends a record, and returns its number.
-    pub fn record(&mut self, entry: &Entry) -> Result<i64> {
+    pub fn record(&mut self, entry: &AuditEntry) -> Result<i64> {
         let Head { seq, hash: prev } = self.chain.head(self.db)?;
         let seq = seq + 1;
         let fields = serde_json::to_string(entry)?;

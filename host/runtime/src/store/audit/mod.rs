@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 use toolward_policy::Risk;
 pub use verify::{Broken, Verified, Verifier};
 
-use crate::{Digest, HttpRecord, Limit};
+use crate::call::{Digest, HttpRecord, Limit};
 
 /// The status of the record that is written before a call starts.
 pub const STARTED: &str = "started";
@@ -33,7 +33,7 @@ pub enum Event {
 /// What a record says. The store adds `seq`, `time`, `prev` and `hash`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Entry {
+pub struct AuditEntry {
     pub event: Event,
     pub user: String,
     pub session: String,
@@ -99,7 +99,7 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn entry(&self) -> serde_json::Result<Entry> {
+    pub fn entry(&self) -> serde_json::Result<AuditEntry> {
         serde_json::from_str(&self.line)
     }
 }

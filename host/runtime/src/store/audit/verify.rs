@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{Head, Order, chain::split_hash, query::lines};
 use crate::{
-    Digest, json,
+    call::{Digest, json},
     store::{
         Store,
         sql::{Connection, Result},
@@ -98,7 +98,7 @@ impl Verifier {
 }
 
 /// Gives `visit` each stored line in order, until it returns false.
-pub(super) fn each_line<E: From<crate::StoreError>>(
+pub(super) fn each_line<E: From<crate::store::StoreError>>(
     db: &mut dyn Connection,
     mut visit: impl FnMut(&str) -> Result<bool, E>,
 ) -> Result<(), E> {

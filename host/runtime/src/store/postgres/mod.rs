@@ -1,10 +1,10 @@
 //! The store on PostgreSQL, which replicas share.
 
-mod link;
+mod client;
 
 use std::collections::HashMap;
 
-use link::Link;
+use client::BlockingClient;
 use tokio_postgres::{
     Statement,
     types::{ToSql, Type},
@@ -16,7 +16,7 @@ use super::sql::{Cell, Connection, Durability, Param, Result, Row, params};
 const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(8390047166527140452)";
 
 pub(super) struct Postgres {
-    link: Link,
+    blocking: BlockingClient,
     statements: HashMap<String, Statement>,
 }
 
@@ -33,14 +33,14 @@ fn bound<'a>(params: &'a [Param<'a>]) -> Vec<&'a (dyn ToSql + Sync)> {
 
 impl Postgres {
     pub fn open(url: &str) -> Result<Self> {
-        Ok(Self { link: Link::open(url)?, statements: HashMap::new() })
+        Ok(Self { blocking: BlockingClient::open(url)?, statements: HashMap::new() })
     }
 
     fn prepare(&mut self, sql: &str) -> Result<Statement> {
         if let Some(statement) = self.statements.get(sql) {
             return Ok(statement.clone());
         }
-        let statement = self.link.wait(self.link.client.prepare(&sql.replace('?', "$")))?;
+        let statement = self.blocking.wait(self.blocking.client.prepare(&sql.replace('?', "$")))?;
         self.statements.insert(sql.to_owned(), statement.clone());
         Ok(statement)
     }
@@ -59,7 +59,7 @@ fn cell(row: &tokio_postgres::Row, index: usize, kind: &Type) -> Result<Cell, to
 impl Connection for Postgres {
     fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64> {
         let statement = self.prepare(sql)?;
-        self.link.wait(self.link.client.execute(&statement, &bound(params)))
+        self.blocking.wait(self.blocking.client.execute(&statement, &bound(params)))
     }
 
     fn query(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>> {
@@ -68,19 +68,20 @@ impl Connection for Postgres {
             let cells = row.columns().iter().enumerate().map(|(index, column)| cell(row, index, column.type_()));
             Ok(Row(cells.collect::<Result<Vec<_>, _>>()?.into_iter()))
         };
-        self.link.wait(async { self.link.client.query(&statement, &bound(params)).await?.iter().map(cells).collect() })
+        self.blocking
+            .wait(async { self.blocking.client.query(&statement, &bound(params)).await?.iter().map(cells).collect() })
     }
 
     /// Sends them all before waiting for any, which makes one round trip of a group commit.
     fn execute_each(&mut self, sql: &str, each: &[[Param<'_>; 2]]) -> Result<()> {
         let statement = self.prepare(sql)?;
-        let sent = each.iter().map(|params| self.link.client.execute_raw(&statement, bound(params)));
-        self.link.wait(futures::future::try_join_all(sent)).map(drop)
+        let sent = each.iter().map(|params| self.blocking.client.execute_raw(&statement, bound(params)));
+        self.blocking.wait(futures::future::try_join_all(sent)).map(drop)
     }
 
     fn define(&mut self, script: &str) -> Result<()> {
         let script = script.replace("{rowid}", "BIGINT PRIMARY KEY").replace("{text}", "TEXT COLLATE \"C\"");
-        self.link.wait(self.link.client.batch_execute(&script.replace("{compact}", "")))
+        self.blocking.wait(self.blocking.client.batch_execute(&script.replace("{compact}", "")))
     }
 
     fn has_table(&mut self, name: &str) -> Result<bool> {
@@ -90,10 +91,10 @@ impl Connection for Postgres {
 
     /// Every commit is synced, because the database can crash while the host lives on.
     fn begin(&mut self, _: Durability) -> Result<()> {
-        self.link.wait(self.link.client.batch_execute(BEGIN))
+        self.blocking.wait(self.blocking.client.batch_execute(BEGIN))
     }
 
     fn is_alive(&self) -> bool {
-        self.link.is_alive()
+        self.blocking.is_alive()
     }
 }

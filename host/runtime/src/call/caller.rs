@@ -1,0 +1,65 @@
+//! Who calls, and by which way in.
+
+use std::sync::Arc;
+
+use globset::GlobSet;
+use toolward_policy::{Autonomy, Config, UserId};
+
+use super::random_id;
+
+/// The way in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Via {
+    Command,
+    /// The agent loop, where `max_calls` and `retries` have defaults.
+    Agent,
+    /// An MCP client, which is always tainted.
+    Mcp,
+    Undo,
+}
+
+/// How a command line narrows what the configuration allows. It can never widen it.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub autonomy: Option<Autonomy>,
+    pub tools: Option<GlobSet>,
+    /// Denies a call that would wait for a person.
+    pub deny_asks: bool,
+}
+
+impl Scope {
+    pub fn autonomy(&self, config: &Config) -> Autonomy {
+        self.autonomy.map_or(config.autonomy, |narrower| narrower.min(config.autonomy))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub user: UserId,
+    /// From sign-in. The configuration's `[groups]` are added to these.
+    pub groups: Vec<String>,
+    pub session: Arc<str>,
+    /// Tells the turns of a chat apart, for `max_calls`.
+    pub task: u64,
+    pub tainted: bool,
+    pub via: Via,
+    pub scope: Arc<Scope>,
+    /// Someone is asked on the spot, so the webhook stays quiet unless a rule names approvers.
+    pub attended: bool,
+}
+
+impl Caller {
+    /// A caller in a new session.
+    pub fn new(user: UserId, via: Via) -> Self {
+        let (session, tainted) = (random_id("s-", 12).into(), via == Via::Mcp);
+        Self { user, groups: Vec::new(), session, task: 0, tainted, via, scope: Arc::default(), attended: false }
+    }
+
+    pub(crate) fn is_tainted(&self) -> bool {
+        self.tainted || self.via == Via::Mcp
+    }
+
+    pub(crate) fn all_groups(&self, config: &Config) -> Vec<String> {
+        self.groups.iter().chain(config.groups_of(&self.user)).cloned().collect()
+    }
+}

@@ -1,0 +1,24 @@
+//! The types that describe a call, which every other folder shares.
+
+mod caller;
+mod declared;
+mod digest;
+mod id;
+pub mod json;
+mod lint;
+mod outcome;
+mod progress;
+pub(crate) mod schema;
+mod secrets;
+
+pub use caller::{Caller, Scope, Via};
+pub use declared::{Content, Failure, FailureKind, Output, ToolInfo};
+pub use digest::Digest;
+pub use id::random_id;
+pub use lint::{RESERVED_NAMES, lint_info};
+pub(crate) use lint::{check_declaration, compile_schemas};
+pub(crate) use outcome::Exceeded;
+pub use outcome::{HttpRecord, Limit, MAX_RESULT_BYTES, Outcome, Status, Usage};
+pub use progress::{Progress, ProgressSink};
+pub use secrets::Secrets;
+pub(crate) use secrets::StreamScrubber;

@@ -1,0 +1,56 @@
+//! The flags that several commands share.
+
+use std::path::PathBuf;
+
+use clap::{ValueEnum, builder::PossibleValue};
+use toolward_policy::Autonomy;
+
+use crate::workspace::{Folders, Narrowing, OnAsk};
+
+#[derive(clap::Args, Clone, Default)]
+pub struct FolderFlags {
+    /// Let the bundled file tools read this folder
+    #[arg(long, value_name = "PATH")]
+    read: Vec<PathBuf>,
+    /// Let the bundled file tools read and change this folder
+    #[arg(long, value_name = "PATH")]
+    write: Vec<PathBuf>,
+}
+
+impl From<FolderFlags> for Folders {
+    fn from(FolderFlags { read, write }: FolderFlags) -> Self {
+        Self { read, write }
+    }
+}
+
+#[derive(clap::Args, Clone, Default)]
+pub struct NarrowingFlags {
+    /// Offer only the tools that match these globs, separated by commas
+    #[arg(long, value_name = "GLOBS", value_delimiter = ',')]
+    tools: Vec<String>,
+    /// Lower the autonomy: chat, read-only, low-write or supervised
+    #[arg(long, value_name = "LEVEL")]
+    autonomy: Option<Autonomy>,
+    /// What to do with a call that needs a yes
+    #[arg(long, value_name = "WHAT")]
+    on_ask: Option<OnAsk>,
+}
+
+impl From<NarrowingFlags> for Narrowing {
+    fn from(NarrowingFlags { tools, autonomy, on_ask }: NarrowingFlags) -> Self {
+        Self { tools, autonomy, on_ask }
+    }
+}
+
+impl ValueEnum for OnAsk {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Ask, Self::Deny]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(match self {
+            Self::Ask => PossibleValue::new("ask").help("Ask at the terminal, or wait in the queue"),
+            Self::Deny => PossibleValue::new("deny").help("Deny the call, for unattended jobs"),
+        })
+    }
+}

@@ -1,0 +1,65 @@
+//! The tools, with their risks, grants and rules.
+
+use std::sync::Arc;
+
+use axum::{Json, extract::State};
+use serde_json::{Value, json};
+use toolward_policy::{
+    Autonomy, Capabilities, Config, Expression,
+    config::{Rule, RuleEffect, StateScope},
+};
+use toolward_runtime::Tool;
+
+use crate::server::web::Site;
+
+pub async fn list(State(site): State<Arc<Site>>) -> Json<Value> {
+    let catalog = site.gate.catalog().await;
+    let problems = catalog.problems.iter().map(|problem| problem.to_string());
+    Json(json!({
+        "autonomy": catalog.config.autonomy.to_string(),
+        "tools": catalog.tools.values().map(|tool| shown(tool, &catalog.config)).collect::<Vec<_>>(),
+        "problems": problems.collect::<Vec<_>>(),
+    }))
+}
+
+fn shown(tool: &Tool, config: &Config) -> Value {
+    let is_offered =
+        tool.policy.exposed && Autonomy::needed_for(tool.risk()).is_some_and(|needed| needed <= config.autonomy);
+    json!({
+        "name": &*tool.name,
+        "description": tool.description(),
+        "risk": tool.risk(),
+        "source": &*tool.source,
+        "sandboxed": tool.component.is_some(),
+        "hidden": !is_offered,
+        "dry_run": tool.settings.dry_run,
+        "users": tool.policy.users,
+        "grants": grants(&tool.capabilities),
+        "not_granted": tool.unmet_needs().collect::<Vec<_>>(),
+        "rules": tool.policy.rules.iter().map(|rule| rule_shown(rule)).collect::<Vec<_>>(),
+    })
+}
+
+/// Each as what may be done, and to what. Values of variables and credentials stay out.
+fn grants(capabilities: &Capabilities) -> Vec<(String, String)> {
+    let access = |write| if write { "read, write" } else { "read" }.to_owned();
+    let Capabilities { files, env, http, state, tools } = capabilities;
+    let files = files.iter().map(|grant| (access(grant.write), format!("{} at {}", grant.path, grant.at)));
+    let http = http.iter().map(|grant| (grant.methods.join(", "), grant.url.to_string()));
+    let state = state.iter().map(|state| {
+        (access(state.write), if state.scope == StateScope::Shared { "shared state" } else { "per-user state" }.into())
+    });
+    let env = env.keys().map(|name| ("variable".to_owned(), name.clone()));
+    let tools = tools.iter().map(|name| ("call".to_owned(), name.clone()));
+    files.chain(http).chain(state).chain(env).chain(tools).collect()
+}
+
+fn rule_shown(rule: &Rule) -> Value {
+    let then = match rule.then {
+        RuleEffect::Allow => "allow",
+        RuleEffect::Ask => "ask",
+        RuleEffect::Deny => "deny",
+    };
+    let when = rule.when.as_ref().map(Expression::source);
+    json!({ "id": rule.id, "then": then, "when": when, "approvers": rule.approvers, "approvals": rule.approvals })
+}
