@@ -64,7 +64,8 @@ fn ensure_target() -> Result<()> {
 fn build() -> Result<()> {
     let out = variable("OUT_DIR")?;
     // Beside the profile's other output, so that `cargo check`, `cargo build` and the tests' guests share it.
-    let folder = out.ancestors().nth(3).unwrap_or(&out).join("guests");
+    // Checkouts that share a build folder each name their own, since cargo would take one's guests for another's.
+    let folder = variable("TOOLWARD_GUESTS_DIR").unwrap_or(out.ancestors().nth(3).unwrap_or(&out).join("guests"));
     println!("cargo::rustc-env=TOOLWARD_GUESTS_DIR={}", folder.display());
 
     let mut cargo = Command::new(variable("CARGO")?);

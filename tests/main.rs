@@ -8,10 +8,16 @@
 )]
 
 mod agent;
+mod apis;
 mod authoring;
 mod bundled;
+mod changes;
 mod console;
 mod gate;
+mod javascript;
 mod mcp;
+mod programs;
+mod python;
 mod sandbox;
+mod store;
 mod support;

@@ -1,10 +1,13 @@
 //! The `toolward` binary: the ways in to the gate.
 
 mod agent;
+mod apis;
 mod authoring;
 mod cli;
 mod federation;
 mod open_gate;
+mod programs;
+mod search;
 mod server;
 mod terminal;
 mod workspace;

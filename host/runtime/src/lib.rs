@@ -2,6 +2,7 @@
 
 mod call;
 mod catalog;
+pub mod changes;
 mod gate;
 pub mod sandbox;
 pub mod store;

@@ -4,7 +4,9 @@ mod agent;
 mod approvals;
 mod audit;
 mod authoring;
+mod backup;
 mod call;
+mod changes;
 mod demo;
 mod exit;
 mod explain;
@@ -12,6 +14,7 @@ mod flags;
 mod init;
 mod logging;
 mod serve;
+mod servers;
 mod token;
 mod tools;
 mod undo;
@@ -93,6 +96,12 @@ enum Command {
     Audit(audit::Args),
     /// Run a session's compensations, newest first
     Undo(undo::Args),
+    #[command(flatten)]
+    Changes(changes::Command),
+    #[command(flatten)]
+    Backup(backup::Command),
+    #[command(flatten)]
+    Servers(servers::Command),
     /// Create, list and revoke bearer tokens
     #[command(subcommand)]
     Token(token::Command),
@@ -130,6 +139,9 @@ impl Cli {
             Command::Approvals(command) => command.run(globals).await,
             Command::Audit(args) => audit::run(globals, args).await,
             Command::Undo(args) => undo::run(globals, args).await,
+            Command::Changes(command) => command.run(globals).await,
+            Command::Backup(command) => command.run(globals).await,
+            Command::Servers(command) => command.run(globals).await,
             Command::Token(command) => command.run(globals).await,
             Command::Authoring(command) => command.run(globals).await,
             Command::Completions { shell } => {

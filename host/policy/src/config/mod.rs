@@ -1,11 +1,14 @@
 //! `toolward.toml`. Unknown keys are errors, since a mistyped restriction must never be skipped.
 
+mod apis;
+mod commands;
 mod error;
 mod file_grant;
 mod grants;
 mod limits;
 mod model;
 mod names;
+mod python;
 mod servers;
 mod service;
 mod tools;
@@ -13,6 +16,8 @@ mod variables;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+pub use apis::Api;
+pub use commands::Command;
 pub use error::ConfigError;
 pub use file_grant::FileGrant;
 use globset::{Glob, GlobSet, GlobSetBuilder};
@@ -20,6 +25,7 @@ pub use grants::{BasicAuth, Credentials, Grants, HttpGrant, StateScope};
 pub use limits::{LimitOverrides, Limits};
 pub use model::{Budget, Model, ToolCalls};
 pub use names::Known;
+pub use python::Python;
 use serde::Deserialize;
 pub use servers::Server;
 pub use service::{Approvals, Http, Oidc};
@@ -40,6 +46,9 @@ pub struct Config {
     pub budget: Budget,
     pub components: BTreeMap<String, Grants>,
     pub servers: BTreeMap<String, Server>,
+    pub commands: BTreeMap<String, Command>,
+    pub apis: BTreeMap<String, Api>,
+    pub python: Option<Python>,
     pub tools: BTreeMap<String, ToolSettings>,
     pub rules: Vec<Arc<Rule>>,
     /// Group names, each with its members.
@@ -89,6 +98,13 @@ impl Config {
         for (name, server) in &mut self.servers {
             server.finish(variables).at(&["servers", name])?;
         }
+        for (name, command) in &mut self.commands {
+            command.finish(variables).at(&["commands", name])?;
+        }
+        for (name, api) in &mut self.apis {
+            api.finish(variables).at(&["apis", name])?;
+        }
+        self.python.iter_mut().try_for_each(|python| python.finish(variables)).at(&["python"])?;
         for (name, grants) in &mut self.components {
             grants.finish(variables).at(&["components", name])?;
         }

@@ -3,7 +3,14 @@
 use super::sql::{Connection, Durability, Result, StoreError, params};
 
 /// Each entry is one format version. A released entry never changes.
-const MIGRATIONS: [&[&str]; 1] = [&[include_str!("schema.sql"), include_str!("transcripts.sql")]];
+const MIGRATIONS: [&[&str]; 2] = [
+    &[include_str!("schema.sql"), include_str!("transcripts.sql")],
+    &[
+        include_str!("format_2/approvals.sql"),
+        include_str!("format_2/changes.sql"),
+        include_str!("format_2/upkeep.sql"),
+    ],
+];
 
 fn version(db: &mut dyn Connection) -> Result<usize> {
     let version = if db.has_table("store_format")? { db.int("SELECT MAX(version) FROM store_format", &[])? } else { 0 };

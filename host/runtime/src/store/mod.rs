@@ -6,6 +6,7 @@ mod admission;
 mod approvals;
 pub mod audit;
 mod caps;
+pub mod changes;
 mod effects;
 mod migrations;
 mod postgres;

@@ -1,0 +1,1 @@
+//! Staged and applied changes to files.

@@ -1,0 +1,1 @@
+//! REST APIs, whose operations go behind the gate.

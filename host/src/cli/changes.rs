@@ -1,0 +1,14 @@
+//! `toolward changes`.
+
+use std::process::ExitCode;
+
+use super::Globals;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub async fn run(self, _: &Globals) -> anyhow::Result<ExitCode> {
+        match self {}
+    }
+}

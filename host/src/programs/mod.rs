@@ -1,0 +1,1 @@
+//! Runs ordinary programs with only what they were granted.

@@ -1,0 +1,1 @@
+//! Confined servers and commands.

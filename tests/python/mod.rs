@@ -1,0 +1,1 @@
+//! Python tools, and `run_python`.
