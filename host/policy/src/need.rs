@@ -30,15 +30,16 @@ impl Need {
             Self::Tool(name) => format!("tools = [{}]", quoted(name)),
             Self::Http { write, host } => {
                 let host = if host == &HostPattern::Any { "example.com".to_owned() } else { host.to_string() };
-                return http_lines(component, &format!("https://{host}"), if *write { "POST" } else { "GET" });
+                let method = if *write { "POST" } else { "GET" };
+                return http_lines("components", component, &format!("https://{host}"), method);
             }
         };
         format!("[components.{}]\n{line}", key(component))
     }
 
-    /// The lines of toolward.toml that would let `component` make this request.
-    pub fn request_lines(component: &str, method: &str, url: &Url) -> String {
-        http_lines(component, &url.origin().ascii_serialization(), method)
+    /// The lines of toolward.toml that would allow this request under `[table.name]`.
+    pub fn request_lines(table: &str, name: &str, method: &str, url: &Url) -> String {
+        http_lines(table, name, &url.origin().ascii_serialization(), method)
     }
 
     /// Whether a tool that declares this need has thereby asked for `other` too.
@@ -64,8 +65,8 @@ fn key(name: &str) -> String {
     if is_bare { name.to_owned() } else { serde_json::Value::from(name).to_string() }
 }
 
-fn http_lines(component: &str, origin: &str, method: &str) -> String {
-    let lines = format!("[[components.{}.http]]\nurl = {}", key(component), quoted(&format!("{origin}/*")));
+fn http_lines(table: &str, name: &str, origin: &str, method: &str) -> String {
+    let lines = format!("[[{table}.{}.http]]\nurl = {}", key(name), quoted(&format!("{origin}/*")));
     if only_reads(method) { lines } else { format!("{lines}\nmethods = [\"GET\", {}]", quoted(method)) }
 }
 
@@ -158,7 +159,7 @@ mod tests {
 
     #[test]
     fn a_host_chosen_by_a_tool_expands_no_variable_when_its_hint_is_pasted() {
-        let lines = Need::request_lines("c", "GET", &"https://${token}.a.test/".parse().unwrap());
+        let lines = Need::request_lines("components", "c", "GET", &"https://${token}.a.test/".parse().unwrap());
         drop(Config::parse(&lines, &|name| panic!("{name} was looked up")));
     }
 

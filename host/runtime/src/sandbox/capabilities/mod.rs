@@ -15,6 +15,7 @@ mod variables;
 pub use files::Boundaries;
 pub(crate) use files::Files;
 pub(crate) use http::{Clients, Gateway};
+pub use http::{HttpBody, HttpError, HttpGateway, HttpReport, HttpRights};
 pub(crate) use running::RunningCall;
 pub(crate) use stdio::{Sink, Stream};
 use wasmtime::component::Linker;

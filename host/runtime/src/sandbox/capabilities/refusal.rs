@@ -57,8 +57,20 @@ impl Refusals {
     }
 
     /// Adds the refusals to a failure's message, and returns the operator's hints.
-    pub fn explain(mut self, call: &RunningCall, needs: Option<&[Need]>, failure: Option<&mut String>) -> Vec<String> {
-        let Some(permit) = call.permit.as_ref().filter(|_| !self.own.is_empty()) else { return self.inner_hints };
+    pub fn explain(self, call: &RunningCall, needs: Option<&[Need]>, failure: Option<&mut String>) -> Vec<String> {
+        match call.permit.as_ref().filter(|_| !self.own.is_empty()) {
+            Some(permit) => self.explain_for(&permit.source, &permit.tool, needs, failure),
+            None => self.inner_hints,
+        }
+    }
+
+    pub(super) fn explain_for(
+        mut self,
+        source: &str,
+        tool: &str,
+        needs: Option<&[Need]>,
+        failure: Option<&mut String>,
+    ) -> Vec<String> {
         let blames_permission = |message: &str| message.contains("ermitted") || message.contains("ermission");
         let has_better_reason = self.own.iter().any(|refusal| !refusal.maybe_routine);
         if has_better_reason || !failure.as_ref().is_some_and(|message| blames_permission(message)) {
@@ -78,11 +90,11 @@ impl Refusals {
                     format!("No grant can allow it until the tool declares the need `{need}`.")
                 }
                 Remedy::Grant(need, lines) => {
-                    let lines = lines.unwrap_or_else(|| need.grant_lines(&permit.source));
+                    let lines = lines.unwrap_or_else(|| need.grant_lines(source));
                     format!("To allow it, add to toolward.toml:\n    {}", lines.replace('\n', "\n    "))
                 }
             };
-            format!("denied: {} may not {action}\n  {advice}", permit.tool)
+            format!("denied: {tool} may not {action}\n  {advice}")
         };
         self.own.into_iter().map(hint).chain(self.inner_hints).collect()
     }

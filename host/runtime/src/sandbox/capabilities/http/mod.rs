@@ -2,6 +2,7 @@
 
 mod address;
 mod clients;
+mod outside;
 mod request;
 mod response;
 
@@ -9,8 +10,9 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 pub(crate) use clients::Clients;
 use http::{Method, Request, Response};
+pub use outside::{HttpBody, HttpError, HttpGateway, HttpReport};
 use tokio::sync::Semaphore;
-use toolward_policy::{HostPattern, Need, text::clip};
+use toolward_policy::{Capabilities, HostPattern, Need, UserId, text::clip};
 use url::Url;
 use wasmtime::{
     StoreContextMut,
@@ -22,7 +24,10 @@ use wasmtime_wasi_http::{
 };
 
 use super::{RunningCall, refusal::Remedy};
-use crate::{call::HttpRecord, sandbox::Guest};
+use crate::{
+    call::{HttpRecord, Secrets},
+    sandbox::{Guest, Permit},
+};
 
 /// Further requests of the call wait their turn. This bounds the bodies that the host buffers.
 const MAX_SENDING: usize = 8;
@@ -44,16 +49,52 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     )
 }
 
+/// Who sends requests, and what they were granted.
+#[derive(Clone)]
+pub struct HttpRights {
+    /// The table of toolward.toml that holds the grants, such as `servers`.
+    pub table: &'static str,
+    /// The sender's name in that table.
+    pub source: Arc<str>,
+    pub user: UserId,
+    pub capabilities: Arc<Capabilities>,
+    pub secrets: Arc<Secrets>,
+}
+
+impl HttpRights {
+    pub fn of(permit: &Permit, table: &'static str) -> Self {
+        Self {
+            table,
+            source: permit.source.clone(),
+            user: permit.user.clone(),
+            capabilities: permit.capabilities.clone(),
+            secrets: permit.secrets.clone(),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Gateway {
     call: Arc<RunningCall>,
+    /// Absent while a component describes itself.
+    rights: Option<Arc<HttpRights>>,
     clients: Arc<Clients>,
     sending: Arc<Semaphore>,
 }
 
 impl Gateway {
     pub fn new(call: Arc<RunningCall>, clients: Arc<Clients>) -> Self {
-        Self { call, clients, sending: Arc::new(Semaphore::new(MAX_SENDING)) }
+        let rights = call.permit.as_ref().map(|permit| HttpRights::of(permit, "components"));
+        Self::with_rights(call, rights, clients)
+    }
+
+    fn with_rights(call: Arc<RunningCall>, rights: Option<HttpRights>, clients: Arc<Clients>) -> Self {
+        Self { call, rights: rights.map(Arc::new), clients, sending: Arc::new(Semaphore::new(MAX_SENDING)) }
+    }
+
+    /// Scrubbing comes first, since half a secret would no longer be found.
+    fn excerpt(&self, text: &str, max_bytes: usize) -> String {
+        clip(&self.rights.as_ref().map_or(text.into(), |rights| rights.secrets.scrub(text)), max_bytes)
     }
 
     /// Counts and records a request. Refused ones count too, which bounds the records.
@@ -64,23 +105,23 @@ impl Gateway {
             call.refuse(&format!("make more than {limit} HTTP requests in one call"), advice);
             return Err(Error::HttpRequestDenied);
         }
-        let method = call.excerpt(request.method().as_str(), MAX_METHOD_BYTES);
-        let url = call.excerpt(&request.uri().to_string(), MAX_RECORDED_URL_BYTES);
+        let method = self.excerpt(request.method().as_str(), MAX_METHOD_BYTES);
+        let url = self.excerpt(&request.uri().to_string(), MAX_RECORDED_URL_BYTES);
         let action = format!("{method} {}", clip(&url, 200));
         let records = &mut call.journal.lock().requests;
         records.push(HttpRecord { method, url, status: None, error: None });
-        Ok(Exchange { call: call.clone(), record: records.len() - 1, action })
+        Ok(Exchange { call: call.clone(), rights: self.rights.clone(), record: records.len() - 1, action })
     }
 
     /// Checks a request, and returns what is to be sent: the very URL that matched, with the grant's credentials.
     fn authorise(&self, exchange: &Exchange, head: http::request::Parts) -> Result<request::Authorised, Error> {
-        let permit = self.call.permit.as_ref().ok_or(Error::HttpRequestDenied)?;
+        let rights = self.rights.as_ref().ok_or(Error::HttpRequestDenied)?;
         let url =
             Url::parse(&head.uri.to_string()).map_err(|error| exchange.fail(Error::HttpRequestUriInvalid, error))?;
         if !url.username().is_empty() || url.password().is_some() {
             return Err(exchange.refuse(": a URL may not hold a user name", Remedy::Advice("Use `basic_auth`.".into())));
         }
-        let Some(access) = permit.capabilities.http_access(head.method.as_str(), &url, &permit.user) else {
+        let Some(access) = rights.capabilities.http_access(head.method.as_str(), &url, &rights.user) else {
             return Err(exchange.refuse("", exchange.grant_for(&head.method, &url)));
         };
         let wildcard = !access.url.host.is_exact();
@@ -88,7 +129,7 @@ impl Gateway {
             return Err(exchange.refuse_private(&head.method, &url));
         }
         // A server may hand a credential back in answer to a later request that does not carry it.
-        let knows_secret = permit.capabilities.http.iter().any(|other| {
+        let knows_secret = rights.capabilities.http.iter().any(|other| {
             request::has_credentials(&other.credentials)
                 && url.host_str().is_some_and(|host| other.url.host.matches(host))
         });
@@ -152,8 +193,10 @@ impl WasiHttpHooks for Gateway {
 }
 
 /// One request's place in the call's journal.
+#[derive(Clone)]
 struct Exchange {
     call: Arc<RunningCall>,
+    rights: Option<Arc<HttpRights>>,
     record: usize,
     action: String,
 }
@@ -184,7 +227,10 @@ impl Exchange {
 
     fn grant_for(&self, method: &Method, url: &Url) -> Remedy {
         let host = HostPattern::Exact(url.host_str().unwrap_or_default().to_owned());
-        let lines = self.call.permit.as_ref().map(|permit| Need::request_lines(&permit.source, method.as_str(), url));
+        let lines = self.rights.as_ref().map(|rights| {
+            let lines = Need::request_lines(rights.table, &rights.source, method.as_str(), url);
+            rights.secrets.scrub(&lines).into_owned()
+        });
         Remedy::Grant(Need::Http { write: !matches!(*method, Method::GET | Method::HEAD), host }, lines)
     }
 }

@@ -27,7 +27,7 @@ pub(super) fn receive(
         exchange.refuse(": the server compressed its answer", Remedy::Advice(advice.into()));
         return Err(Error::HttpResponseContentCoding(None));
     }
-    let secrets = exchange.call.permit.as_ref().map(|permit| permit.secrets.clone()).filter(|all| !all.is_empty());
+    let secrets = exchange.rights.as_ref().map(|rights| rights.secrets.clone()).filter(|all| !all.is_empty());
     if let Some(secrets) = &secrets {
         head.headers = scrub_headers(&head.headers, secrets);
         // Masking may change the length.
