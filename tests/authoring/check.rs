@@ -47,6 +47,20 @@ fn it_warns_of_what_would_mislead_a_model_or_an_operator() {
 }
 
 #[test]
+fn strict_refuses_an_object_that_only_passes_for_a_schema() {
+    let workspace = Workspace::new();
+    for (schema, warning) in [
+        (json!({"type": "object", "def": {"type": "object", "shape": {"city": {"type": "string"}}}}), "`def`"),
+        (json!({"_def": {"typeName": "ZodObject"}, "~standard": {"vendor": "zod"}}), "`~standard`"),
+        (json!({"city": {"type": "string"}}), "under `properties`"),
+        (json!({}), "lacks \"type\""),
+    ] {
+        let file = workspace.download("odd.wasm", &weather(json!({"input_schema": schema})));
+        workspace.run(&["check", "--strict", &file]).exits(1).says(warning);
+    }
+}
+
+#[test]
 fn it_fails_on_what_would_not_load() {
     let workspace = Workspace::new();
     let twins = [declaration("weather", json!({})), declaration("weather", json!({}))];

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use toolward_policy::{
-    HostPattern, Need, Risk,
+    Capabilities, Config, HostPattern, Need, Risk,
     text::{is_invisible, is_shaping},
 };
 use toolward_runtime::ToolInfo;
@@ -12,6 +12,14 @@ const VAGUE_WORDS: [&str; 36] = [
     "a", "action", "api", "bar", "call", "data", "do", "exec", "execute", "fn", "foo", "func", "function", "get", "go",
     "handle", "handler", "helper", "info", "invoke", "it", "main", "misc", "my", "new", "process", "run", "set",
     "stuff", "task", "test", "the", "thing", "tool", "util", "utils",
+];
+/// What may stand at the top of a schema of an object, in any draft, beside the keys that start with `$`.
+#[rustfmt::skip]
+const OBJECT_KEYWORDS: &[&str] = &[
+    "additionalProperties", "allOf", "anyOf", "const", "default", "definitions", "dependencies", "dependentRequired",
+    "dependentSchemas", "deprecated", "description", "discriminator", "else", "enum", "example", "examples", "id", "if",
+    "maxProperties", "minProperties", "not", "oneOf", "patternProperties", "properties", "propertyNames", "readOnly",
+    "required", "then", "title", "type", "unevaluatedProperties", "writeOnly",
 ];
 const FEWEST_WORDS: usize = 3;
 /// Some providers refuse a longer description.
@@ -34,6 +42,7 @@ pub fn warnings(tool: &ToolInfo) -> Vec<String> {
         found.push("its description or schema has characters that a model reads and a person does not see".to_owned());
     }
     review_arguments(tool, &mut found);
+    review_keywords(&tool.input_schema, &mut found);
     for need in tool.needs.iter().flatten() {
         review_need(need, tool, &mut found);
     }
@@ -68,17 +77,29 @@ fn review_arguments(tool: &ToolInfo, found: &mut Vec<String>) {
     }
 }
 
+/// A validator passes over keys that it does not know, so another library's object checks nothing as a schema.
+fn review_keywords(schema: &Value, found: &mut Vec<String>) {
+    let is_known = |key: &str| key.starts_with('$') || key.starts_with("x-") || OBJECT_KEYWORDS.contains(&key);
+    let keys = schema.as_object().into_iter().flat_map(|fields| fields.keys());
+    let unknown: Vec<String> = keys.filter(|key| !is_known(key)).map(|key| format!("`{key:.40}`")).take(5).collect();
+    if !unknown.is_empty() {
+        found.push(format!(
+            "its input schema has {}, which JSON Schema does not define for an object, so nothing checks them: \
+             convert a library's schema to JSON Schema, and put arguments under `properties`",
+            unknown.join(", ")
+        ));
+    } else if schema.get("type").is_none() && schema.get("$ref").is_none() {
+        found.push(r#"its input schema lacks "type": "object", which clients and providers require"#.to_owned());
+    }
+}
+
 fn review_need(need: &Need, tool: &ToolInfo, found: &mut Vec<String>) {
     let declared = tool.risk;
     // A tool that also asks only to read may be of use with read-only folders, and safe with them.
     let may_only_read = tool.needs.iter().flatten().any(|need| *need == Need::Files { write: false });
-    let implied = match need {
-        Need::Http { write: true, .. } => Risk::High,
-        Need::Files { write: true } if !may_only_read => Risk::Low,
-        Need::State { write: true } => Risk::Low,
-        _ => Risk::Safe,
-    };
-    if implied > declared {
+    let implied = implied_risk(need);
+    let is_optional = may_only_read && matches!(need, Need::Files { .. });
+    if implied > declared && !is_optional {
         found.push(format!("it declares the risk {declared}, but counts as {implied} once {need} is granted"));
     }
     if !super::grants::is_plain(need) {
@@ -87,4 +108,11 @@ fn review_need(need: &Need, tool: &ToolInfo, found: &mut Vec<String>) {
     if matches!(need, Need::Http { host: HostPattern::Any, .. }) {
         found.push(format!("{need} names no host, so it reaches every URL that you grant to this file"));
     }
+}
+
+/// The risk that a tool has once it is given the grant that we suggest for `need`.
+fn implied_risk(need: &Need) -> Risk {
+    let config = Config::parse(&need.grant_lines("tool"), &|_| Some("value".to_owned()));
+    let grants = config.ok().and_then(|config| config.components.get("tool").cloned()).unwrap_or_default();
+    Capabilities::new(Some(std::slice::from_ref(need)), &grants).implied_risk()
 }
