@@ -7,14 +7,7 @@ const ADDRESS: &str = "TOOLWARD_TEST_MODEL_URL";
 #[test]
 #[ignore = "needs a model server at TOOLWARD_TEST_MODEL_URL"]
 fn a_real_model_multiplies_with_the_calculator_on_three_wires() {
-    let Ok(url) = std::env::var(ADDRESS) else {
-        // Past the harness's capture, so that the skip shows in a run that passes.
-        return std::io::Write::write_all(
-            &mut std::io::stderr(),
-            format!("SKIPPED: {ADDRESS} is not set\n").as_bytes(),
-        )
-        .unwrap();
-    };
+    let url = std::env::var(ADDRESS).unwrap_or_else(|_| panic!("set {ADDRESS} to a model server, or skip this test"));
     for model in ["openai-chat:local", "openai:local", "anthropic:local"] {
         let workspace = Workspace::new().init();
         let ran = workspace.run(&["run", "what is 1234 * 5678", "--model", model, "--base-url", &url]).ok();

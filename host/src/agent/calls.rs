@@ -7,19 +7,20 @@ use toolward_policy::{Decision, Risk};
 use toolward_runtime::{Arguments, Outcome, Request, Status};
 
 use super::{
-    model::Call,
-    person,
-    report::Ending,
-    transcript::{Entry, Observation},
-    work::{Agent, within},
+    budget::BudgetKind,
+    frontend::AgentEvent,
+    model::ModelCall,
+    question::QUESTION_TOOL,
+    report::TaskEnding,
+    transcript::{CallResult, TranscriptEntry},
+    work::{Agent, with_time_limit},
 };
-use crate::terminal::prompt;
 
 const MAX_AT_ONCE: u64 = 16;
 
 /// How a call is to be made.
 #[derive(PartialEq)]
-enum Way {
+enum CallMode {
     /// Beside other safe calls.
     Together,
     Alone,
@@ -33,23 +34,23 @@ enum Way {
 
 impl Agent {
     /// Makes the next open call, or the next run of safe ones.
-    pub(super) async fn make_calls(&mut self, stop: &CancellationToken) -> Result<Option<Ending>> {
-        let (calls, way) = self.next_calls().await;
+    pub(super) async fn make_calls(&mut self, stop: &CancellationToken) -> Result<Option<TaskEnding>> {
+        let (calls, mode) = self.next_calls().await;
         let Some((first_index, first)) = calls.first() else { return Ok(None) };
         let request = || self.request(*first_index, first, stop);
-        let outcomes = match way {
-            Way::Together | Way::Alone => {
+        let outcomes = match mode {
+            CallMode::Together | CallMode::Alone => {
                 let requests = calls.iter().map(|(index, call)| self.request(*index, call, stop)).collect();
                 self.pass(requests, stop).await?
             }
-            Way::Asking => {
-                let outcome = prompt::call(&self.gate, &self.caller, request()).await;
-                self.session.progress.elapsed += outcome.usage.time;
+            CallMode::Asking => {
+                let outcome = self.frontend.call_asking(&self.gate, &self.caller, request()).await;
+                self.session.totals.elapsed += outcome.usage.time;
 
                 vec![outcome]
             }
-            Way::Question => vec![person::answer(&first.arguments, &self.catalog, stop).await],
-            Way::Intercepted(why) => {
+            CallMode::Question => vec![self.ask_user(&first.arguments, stop).await],
+            CallMode::Intercepted(why) => {
                 let outcome = self.gate.refuse(&self.caller, request(), why.clone()).await;
                 // A call that is merely malformed is no search for a way round the rules.
                 vec![if first.flaw.is_some() {
@@ -61,66 +62,68 @@ impl Agent {
         };
         let mut approvals = Vec::new();
         for ((index, call), outcome) in calls.into_iter().zip(outcomes) {
-            self.screen.call(&call, &outcome);
+            self.frontend.report(AgentEvent::CallEnded { call: &call, outcome: &outcome });
             match outcome.status {
                 // These stay open, and a resume repeats them under the same key.
                 Status::Cancelled | Status::Pending if stop.is_cancelled() => {}
                 Status::Pending => approvals.push(outcome.approval.unwrap_or_default()),
                 _ => {
-                    let result = self.observe(index, &call, outcome, stop).await?;
-                    self.session.record(Entry::Result(result)).await?;
+                    let result = self.result_of(index, &call, outcome, stop).await?;
+                    self.session.record(TranscriptEntry::Result(result)).await?;
                 }
             }
         }
-        Ok((!approvals.is_empty()).then_some(Ending::Pending(approvals)))
+        Ok((!approvals.is_empty()).then_some(TaskEnding::Pending(approvals)))
     }
 
-    async fn next_calls(&self) -> (Vec<(usize, Call)>, Way) {
-        let allowed = self.catalog.config.budget.calls.saturating_sub(self.session.progress.calls).min(MAX_AT_ONCE);
+    async fn next_calls(&self) -> (Vec<(usize, ModelCall)>, CallMode) {
+        let allowed = self.budget_left(BudgetKind::Calls).min(MAX_AT_ONCE);
         let mut calls = Vec::new();
         for (index, call) in self.session.conversation.open_calls().take(allowed as usize) {
-            match self.way(call).await {
-                Way::Together => calls.push((index, call.clone())),
-                way if calls.is_empty() => return (vec![(index, call.clone())], way),
+            match self.call_mode(call).await {
+                CallMode::Together => calls.push((index, call.clone())),
+                mode if calls.is_empty() => return (vec![(index, call.clone())], mode),
                 _ => break,
             }
         }
-        (calls, Way::Together)
+        (calls, CallMode::Together)
     }
 
-    async fn way(&self, call: &Call) -> Way {
+    async fn call_mode(&self, call: &ModelCall) -> CallMode {
         if let Some(flaw) = &call.flaw {
-            return Way::Intercepted(flaw.clone());
+            return CallMode::Intercepted(flaw.clone());
         }
-        if self.session.progress.withdrawn.contains(&call.tool) {
-            return Way::Intercepted(format!("{} was withdrawn for this task, because it failed.", call.tool));
+        if self.session.totals.withdrawn.contains(&call.tool) {
+            return CallMode::Intercepted(format!("{} was withdrawn for this task, because it failed.", call.tool));
         }
-        if call.tool == person::QUESTION_TOOL && self.caller.attended {
-            return Way::Question;
+        if call.tool == QUESTION_TOOL && self.caller.attended {
+            return CallMode::Question;
         }
-        if call.tool == person::QUESTION_TOOL {
-            return Way::Intercepted("nobody is here to answer. Go on without, or say what you need to know.".into());
+        if call.tool == QUESTION_TOOL {
+            return CallMode::Intercepted(
+                "nobody is here to answer. Go on without, or say what you need to know.".into(),
+            );
         }
         if self.caller.attended && matches!(self.decision(&call.tool, call).await, Decision::Ask(_)) {
-            return Way::Asking;
+            return CallMode::Asking;
         }
         let is_safe = self.catalog.tools.get(call.tool.as_str()).is_some_and(|tool| tool.risk() == Risk::Safe);
-        if is_safe { Way::Together } else { Way::Alone }
+        if is_safe { CallMode::Together } else { CallMode::Alone }
     }
 
     /// What the gate would say if `tool` were given this call's arguments.
-    pub(super) async fn decision(&self, tool: &str, call: &Call) -> Decision {
+    pub(super) async fn decision(&self, tool: &str, call: &ModelCall) -> Decision {
         self.gate.explain(&self.caller, tool, Some(Arguments::Json(call.arguments.clone()))).await.decision
     }
 
-    fn request(&self, index: usize, call: &Call, stop: &CancellationToken) -> Request {
+    fn request(&self, index: usize, call: &ModelCall, stop: &CancellationToken) -> Request {
         let request = Request::new(&call.tool, Arguments::Json(call.arguments.clone()));
         Request { key: Some(self.session.key(index)), cancel: stop.clone(), ..request }
     }
 
     /// Passes calls through the gate, all at once, on the task's clock.
     pub(super) async fn pass(&mut self, requests: Vec<Request>, stop: &CancellationToken) -> Result<Vec<Outcome>> {
-        self.screen.spin(requests.first().map_or("", |request| &request.tool));
+        self.frontend.report(AgentEvent::WaitingForTool(requests.first().map_or("", |request| &request.tool)));
         let work = async {
             match <[Request; 1]>::try_from(requests) {
                 Ok([only]) => Ok(vec![self.gate.call(&self.caller, only).await]),
@@ -134,9 +137,9 @@ impl Agent {
                 }
             }
         };
-        let (outcomes, took) = within(self.time_left(), stop, work).await;
-        self.session.progress.elapsed += took;
-        self.screen.settle();
+        let (outcomes, took) = with_time_limit(self.time_left(), stop, work).await;
+        self.session.totals.elapsed += took;
+        self.frontend.report(AgentEvent::WaitEnded);
         Ok(outcomes?)
     }
 
@@ -147,14 +150,13 @@ impl Agent {
         let open: Vec<_> = self.session.conversation.open_calls().map(|(index, call)| (index, call.clone())).collect();
         for (index, call) in open {
             let outcome = match call.flaw {
-                None if call.tool != person::QUESTION_TOOL => {
+                None if call.tool != QUESTION_TOOL => {
                     self.gate.call(&self.caller, self.request(index, &call, &cancelled)).await
                 }
                 _ => Outcome::saying(Status::Cancelled, "cancelled: the call did not start"),
             };
-            let result =
-                Observation { call: index, status: outcome.status, text: outcome.text(), ..Default::default() };
-            self.session.record(Entry::Result(result)).await?;
+            let result = CallResult { call: index, status: outcome.status, text: outcome.text(), ..Default::default() };
+            self.session.record(TranscriptEntry::Result(result)).await?;
         }
         Ok(())
     }

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use serde_json::Value;
 
 use super::{
-    model::{Call, Reply},
-    transcript::Observation,
+    model::{ModelCall, ModelReply},
+    transcript::CallResult,
 };
 
 /// Low for prose and about right for code and JSON, so that an estimate errs on the safe side.
@@ -16,20 +16,20 @@ const STUB_BYTES: usize = 200;
 /// What a message costs besides its text.
 const FRAME_BYTES: usize = 32;
 
-pub enum Turn {
+pub enum ConversationTurn {
     User(String),
-    Step(Box<Step>),
+    Step(Box<ModelStep>),
 }
 
 /// A reply with the results of its calls. They are kept or dropped together.
-pub struct Step {
-    pub reply: Reply,
-    pub results: Vec<Option<Observation>>,
+pub struct ModelStep {
+    pub reply: ModelReply,
+    pub results: Vec<Option<CallResult>>,
 }
 
 #[derive(Default)]
 pub struct Conversation {
-    turns: VecDeque<Turn>,
+    turns: VecDeque<ConversationTurn>,
     size: usize,
     replies: usize,
     /// How many turns at the front have been shortened already.
@@ -48,21 +48,21 @@ impl Conversation {
     }
 
     pub fn push_user(&mut self, text: String) {
-        self.push(Turn::User(text));
+        self.push(ConversationTurn::User(text));
     }
 
-    pub fn push_reply(&mut self, reply: Reply) {
+    pub fn push_reply(&mut self, reply: ModelReply) {
         self.replies += 1;
-        self.push(Turn::Step(Box::new(Step { results: vec![None; reply.calls.len()], reply })));
+        self.push(ConversationTurn::Step(Box::new(ModelStep { results: vec![None; reply.calls.len()], reply })));
     }
 
-    fn push(&mut self, turn: Turn) {
+    fn push(&mut self, turn: ConversationTurn) {
         self.size += turn.size();
         self.turns.push_back(turn);
     }
 
-    pub fn push_result(&mut self, result: Observation) {
-        if let Some(Turn::Step(step)) = self.turns.back_mut()
+    pub fn push_result(&mut self, result: CallResult) {
+        if let Some(ConversationTurn::Step(step)) = self.turns.back_mut()
             && let Some(slot) = step.results.get_mut(result.call)
         {
             self.size += result.text.len();
@@ -70,7 +70,7 @@ impl Conversation {
         }
     }
 
-    pub fn turns(&self) -> impl Iterator<Item = &Turn> {
+    pub fn turns(&self) -> impl Iterator<Item = &ConversationTurn> {
         self.turns.iter()
     }
 
@@ -90,10 +90,10 @@ impl Conversation {
     }
 
     /// The last reply, unless something was said after it.
-    pub fn last_step(&self) -> Option<&Step> {
+    pub fn last_step(&self) -> Option<&ModelStep> {
         match self.turns.back()? {
-            Turn::Step(step) => Some(step),
-            Turn::User(_) => None,
+            ConversationTurn::Step(step) => Some(step),
+            ConversationTurn::User(_) => None,
         }
     }
 
@@ -101,12 +101,12 @@ impl Conversation {
         self.last_step().filter(|step| step.reply.is_answer()).map(|step| step.reply.text.trim())
     }
 
-    pub fn last_result(&self) -> Option<&Observation> {
+    pub fn last_result(&self) -> Option<&CallResult> {
         self.last_step()?.results.last()?.as_ref()
     }
 
     /// The calls of the last reply that have no result yet, with their positions.
-    pub fn open_calls(&self) -> impl Iterator<Item = (usize, &Call)> {
+    pub fn open_calls(&self) -> impl Iterator<Item = (usize, &ModelCall)> {
         let calls =
             self.last_step().into_iter().flat_map(|step| step.reply.calls.iter().zip(&step.results).enumerate());
         calls.filter(|(_, (_, result))| result.is_none()).map(|(index, (call, _))| (index, call))
@@ -136,8 +136,8 @@ impl Conversation {
         self.size < before
     }
 
-    fn shorten(&mut self, index: usize, how: impl FnOnce(&mut Step)) {
-        if let Some(Turn::Step(step)) = self.turns.get_mut(index) {
+    fn shorten(&mut self, index: usize, how: impl FnOnce(&mut ModelStep)) {
+        if let Some(ConversationTurn::Step(step)) = self.turns.get_mut(index) {
             self.size -= step.size();
             how(step);
             self.size += step.size();
@@ -147,7 +147,7 @@ impl Conversation {
     fn drop_oldest(&mut self) {
         let Some(turn) = self.turns.pop_front() else { return };
         self.size -= turn.size();
-        if let (Turn::User(text), true) = (turn, self.dropped >= self.task_start) {
+        if let (ConversationTurn::User(text), true) = (turn, self.dropped >= self.task_start) {
             self.size += text.len();
             self.kept.push(text);
         }
@@ -156,7 +156,7 @@ impl Conversation {
     }
 }
 
-impl Turn {
+impl ConversationTurn {
     fn size(&self) -> usize {
         match self {
             Self::User(text) => FRAME_BYTES + text.len(),
@@ -165,7 +165,7 @@ impl Turn {
     }
 }
 
-impl Step {
+impl ModelStep {
     fn size(&self) -> usize {
         let results: usize = self.results.iter().flatten().map(|result| result.text.len()).sum();
         FRAME_BYTES * (1 + 2 * self.results.len()) + self.reply.size() + results

@@ -2,17 +2,20 @@
 //!
 //! `work.rs` is the loop, and `calls.rs` takes a reply's calls through the gate. Both act only by
 //! adding entries to the transcript, from which `session.rs` derives all state, live or resumed.
+//! Nothing here reads or draws on a terminal: that is the work of a [`frontend::Frontend`].
 
+pub mod budget;
 mod calls;
 mod conversation;
-mod healing;
+pub mod frontend;
 pub mod model;
-pub mod person;
-mod progress;
+mod question;
+mod recovery;
 pub mod report;
-mod screen;
 pub mod session;
 pub mod settings;
 mod start;
+mod step;
+pub mod totals;
 pub mod transcript;
 pub mod work;

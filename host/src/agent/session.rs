@@ -7,48 +7,51 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use toolward_policy::UserId;
+use toolward_policy::{UserId, config::Budget};
 use toolward_runtime::{Digest, Store, store::Headline};
 
 use super::{
+    budget::{BudgetKind, BudgetLimit, SpentBudget},
     conversation::Conversation,
-    progress::Progress,
-    settings::Settings,
-    transcript::{Entry, Line},
+    settings::SessionSettings,
+    totals::TaskTotals,
+    transcript::{TranscriptEntry, TranscriptLine},
 };
 use crate::terminal::usage;
 
 const TITLE_BYTES: usize = 200;
 
-pub struct Session {
+pub struct AgentSession {
     pub id: String,
     pub user: UserId,
-    pub settings: Settings,
+    pub settings: SessionSettings,
     pub conversation: Conversation,
-    pub progress: Progress,
+    pub totals: TaskTotals,
     /// How many tasks have begun.
     pub tasks: u64,
     /// Of all its tasks.
     pub tokens: u64,
+    pub cached_tokens: u64,
     title: String,
     position: i64,
     has_begun: bool,
     store: Store,
-    _claim: Claim,
+    _lock: SessionLock,
 }
 
-impl Session {
+impl AgentSession {
     /// Reads what the session holds so far, which for a new one is nothing. `locks` is a private folder.
-    pub async fn take_up(store: &Store, locks: &Path, user: UserId, id: String) -> Result<Self> {
+    pub async fn open(store: &Store, locks: &Path, user: UserId, id: String) -> Result<Self> {
         let mut session = Self {
-            _claim: Claim::make(locks, &id)?,
+            _lock: SessionLock::make(locks, &id)?,
             id,
             user,
-            settings: Settings::default(),
+            settings: SessionSettings::default(),
             conversation: Conversation::default(),
-            progress: Progress::default(),
+            totals: TaskTotals::default(),
             tasks: 0,
             tokens: 0,
+            cached_tokens: 0,
             title: String::new(),
             position: 0,
             has_begun: false,
@@ -65,18 +68,18 @@ impl Session {
         if std::mem::replace(&mut self.has_begun, true) {
             return Ok(());
         }
-        self.record(Entry::Settings(self.settings.clone())).await
+        self.record(TranscriptEntry::Settings(self.settings.clone())).await
     }
 
     /// Stores an entry before anything is done about it.
-    pub async fn record(&mut self, entry: Entry) -> Result<()> {
+    pub async fn record(&mut self, entry: TranscriptEntry) -> Result<()> {
         let status = match &entry {
-            Entry::Settings(_) if self.tasks > 0 => Some("unfinished".to_owned()),
-            Entry::Task { .. } => Some("unfinished".to_owned()),
-            Entry::End { status, .. } => Some(status.to_string()),
+            TranscriptEntry::Settings(_) if self.tasks > 0 => Some("unfinished".to_owned()),
+            TranscriptEntry::Task { .. } => Some("unfinished".to_owned()),
+            TranscriptEntry::End { status, .. } => Some(status.to_string()),
             _ => None,
         };
-        let line = Line { elapsed: self.progress.elapsed, entry };
+        let line = TranscriptLine { elapsed: self.totals.elapsed, entry };
         let (position, text) = (self.position, serde_json::to_string(&line)?);
         self.apply(line);
         let headline = status.map(|status| Headline {
@@ -92,35 +95,55 @@ impl Session {
         Ok(())
     }
 
-    fn apply(&mut self, line: Line) {
+    fn apply(&mut self, line: TranscriptLine) {
         self.position += 1;
-        self.progress.elapsed = line.elapsed;
+        self.totals.elapsed = line.elapsed;
         match line.entry {
-            Entry::Settings(settings) => self.settings = settings,
-            Entry::Task { text } => {
+            TranscriptEntry::Settings(settings) => self.settings = settings,
+            TranscriptEntry::Task { text } => {
                 if self.tasks == 0 {
                     self.title = text.get(..text.floor_char_boundary(TITLE_BYTES)).unwrap_or_default().to_owned();
                 }
                 self.tasks += 1;
-                self.progress = Progress::default();
+                self.totals = TaskTotals::default();
                 self.conversation.begin_task();
                 self.conversation.push_user(text);
             }
-            Entry::Note { text } => self.conversation.push_user(text),
-            Entry::Reply(reply) => {
+            TranscriptEntry::Note { text } => self.conversation.push_user(text),
+            TranscriptEntry::Reply(reply) => {
                 self.tokens = self.tokens.saturating_add(reply.tokens);
-                self.progress.count_reply(&reply);
+                self.cached_tokens = self.cached_tokens.saturating_add(reply.cached_tokens);
+                self.totals.count_reply(&reply);
                 self.conversation.push_reply(reply);
             }
-            Entry::Result(result) => {
+            TranscriptEntry::Result(result) => {
                 if let Some(call) = self.conversation.last_step().and_then(|step| step.reply.calls.get(result.call)) {
-                    self.progress.count_result(call, &result);
+                    self.totals.count_result(call, &result);
                 }
                 self.conversation.push_result(result);
             }
+            TranscriptEntry::BudgetRaised(limit) => self.totals.raised_budgets.push(limit),
             // Whoever resumes a session that was stuck wants another try.
-            Entry::End { .. } => self.progress.stuck_on = None,
+            TranscriptEntry::End { .. } => self.totals.repeating_tool = None,
         }
+    }
+
+    /// The present task's limit of this kind.
+    pub fn budget(&self, kind: BudgetKind, configured: &Budget) -> u64 {
+        let raised = BudgetLimit::find(&self.totals.raised_budgets, kind).unwrap_or(0);
+        self.settings.budget(kind, configured).max(raised)
+    }
+
+    pub fn spent_budget(&self, kind: BudgetKind, configured: &Budget) -> Option<SpentBudget> {
+        let amount = self.budget(kind, configured);
+        let used = self.totals.used(kind);
+        // `denials = 0` stops at the first denial, not before it.
+        if used < amount || (kind == BudgetKind::Denials && used == 0) {
+            return None;
+        }
+        let portion = self.settings.budget(kind, configured).max(1);
+        let raised = (used / portion).saturating_add(1).saturating_mul(portion);
+        Some(SpentBudget { limit: BudgetLimit { kind, amount }, raised: BudgetLimit { kind, amount: raised } })
     }
 
     /// Names a call of the last reply, the same in every process, so that the gate starts it at most once.
@@ -134,18 +157,18 @@ pub async fn find(store: &Store, id: &str) -> Result<Headline> {
     store.headline(id).await?.ok_or_else(missing)
 }
 
-pub async fn read(store: &Store, id: &str) -> Result<Vec<Line>> {
+pub async fn read(store: &Store, id: &str) -> Result<Vec<TranscriptLine>> {
     let lines = store.transcript(id).await?.into_iter().map(|text| serde_json::from_str(&text));
     lines.collect::<Result<_, _>>().with_context(|| format!("the transcript of {id} is damaged"))
 }
 
 /// A lock that the system lets go of when its process ends, however that comes.
-struct Claim {
+struct SessionLock {
     path: PathBuf,
     _file: File,
 }
 
-impl Claim {
+impl SessionLock {
     fn make(folder: &Path, id: &str) -> Result<Self> {
         let path = folder.join(format!("{:.32}", Digest::of(id)));
         let file = DirBuilder::new().recursive(true).mode(0o700).create(folder).and_then(|()| File::create(&path));
@@ -160,7 +183,7 @@ impl Claim {
     }
 }
 
-impl Drop for Claim {
+impl Drop for SessionLock {
     fn drop(&mut self) {
         // A file that is left behind does no harm.
         let _ = fs::remove_file(&self.path);

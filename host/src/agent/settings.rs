@@ -5,22 +5,24 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::Result;
 use globset::{Glob, GlobSet};
 use serde::{Deserialize, Serialize};
-use toolward_policy::config::ToolCalls;
+use toolward_policy::config::{Budget, ToolCalls};
 use toolward_runtime::{Catalog, Scope};
 
+use super::budget::{BudgetKind, BudgetLimit};
 use crate::{
     terminal::usage,
     workspace::{Folders, Narrowing},
 };
 
 #[derive(Default)]
-pub struct Options {
+pub struct AgentOptions {
     pub model: Option<String>,
     pub base_url: Option<String>,
     pub tool_calls: Option<CallStyle>,
     pub system: Option<String>,
     pub system_file: Option<PathBuf>,
     pub resume: Option<String>,
+    pub budget: Vec<BudgetLimit>,
     pub folders: Folders,
     pub narrowing: Narrowing,
 }
@@ -45,7 +47,7 @@ impl From<CallStyle> for ToolCalls {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Settings {
+pub struct SessionSettings {
     pub model: Option<String>,
     /// As given on the command line.
     pub base_url: Option<String>,
@@ -54,18 +56,21 @@ pub struct Settings {
     pub tool_calls: Option<CallStyle>,
     pub system: Option<String>,
     pub folders: Folders,
+    /// From `--budget`. A later one of a kind replaces an earlier one.
+    pub budget: Vec<BudgetLimit>,
     /// One for each command line that narrowed the session. All of them hold.
     pub narrowings: Vec<Narrowing>,
 }
 
-impl Settings {
+impl SessionSettings {
     /// These settings, with what a new command line says.
-    pub fn with(mut self, options: &Options) -> Result<Self> {
+    pub fn with(mut self, options: &AgentOptions) -> Result<Self> {
         if options.model.is_some() && options.model != self.model {
             (self.model, self.base_url, self.address, self.tool_calls) = (options.model.clone(), None, None, None);
         }
         self.base_url = options.base_url.clone().or(self.base_url);
         self.tool_calls = options.tool_calls.or(self.tool_calls);
+        self.budget.extend(&options.budget);
         let from_file = options.system_file.as_ref().map(|file| {
             std::fs::read_to_string(file).map_err(|error| usage(format!("--system-file {}: {error}", file.display())))
         });
@@ -83,6 +88,14 @@ impl Settings {
             self.narrowings.push(options.narrowing.clone());
         }
         Ok(self)
+    }
+
+    pub fn budget(&self, kind: BudgetKind, configured: &Budget) -> u64 {
+        BudgetLimit::find(&self.budget, kind).unwrap_or_else(|| kind.configured(configured))
+    }
+
+    pub fn is_scripted(&self) -> bool {
+        self.model.as_ref().is_some_and(|name| name.starts_with("script:"))
     }
 
     pub fn scope(&self, catalog: &Catalog) -> Result<Arc<Scope>> {

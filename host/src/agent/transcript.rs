@@ -6,20 +6,20 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolward_runtime::Status;
 
-use super::{model::Reply, settings::Settings};
+use super::{budget::BudgetLimit, model::ModelReply, settings::SessionSettings};
 
 #[derive(Serialize, Deserialize)]
-pub struct Line {
+pub struct TranscriptLine {
     /// The time that the task has taken so far, without waits for a person.
     pub elapsed: Duration,
-    pub entry: Entry,
+    pub entry: TranscriptEntry,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Entry {
+pub enum TranscriptEntry {
     /// Written each time that a process takes the session up.
-    Settings(Settings),
+    Settings(SessionSettings),
     /// The person's words, which begin a task and its budgets.
     Task {
         text: String,
@@ -28,20 +28,23 @@ pub enum Entry {
     Note {
         text: String,
     },
-    Reply(Reply),
-    Result(Observation),
+    Reply(ModelReply),
+    Result(CallResult),
+    /// The person lets the task go on, up to this limit.
+    BudgetRaised(BudgetLimit),
     End {
         status: RunStatus,
         reason: Option<String>,
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunStatus {
     Done,
     Pending,
     Budget,
+    #[default]
     Failed,
 }
 
@@ -54,7 +57,7 @@ impl fmt::Display for RunStatus {
 /// What became of one call of the last reply.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Observation {
+pub struct CallResult {
     /// The call's position in the reply.
     pub call: usize,
     pub status: Status,
@@ -63,7 +66,7 @@ pub struct Observation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub structured: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub fault: Option<Fault>,
+    pub fault: Option<ToolFault>,
     /// The call succeeded and may have changed something, so what failed before may work now.
     pub changed: bool,
     /// The tool that was called in its place, and how that ended.
@@ -74,7 +77,7 @@ pub struct Observation {
 /// What a failure says about the tool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Fault {
+pub enum ToolFault {
     /// The tool failed, through no mistake in the call.
     Failed,
     /// The tool failed, and is withdrawn for the task.
@@ -83,7 +86,7 @@ pub enum Fault {
     NotOffered,
 }
 
-impl Observation {
+impl CallResult {
     pub fn is_success(&self) -> bool {
         let last = self.fallback.as_ref().map_or(self.status, |(_, status)| *status);
         matches!(last, Status::Ok | Status::DryRun)

@@ -53,6 +53,6 @@ pub struct Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { steps: 20, calls: 100, denials: 5, tokens: 500_000, time: Span::seconds(3600) }
+        Self { steps: 100, calls: 500, denials: 5, tokens: 500_000, time: Span::seconds(3600) }
     }
 }

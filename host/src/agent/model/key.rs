@@ -8,9 +8,9 @@ const MASK: &str = "[secret]";
 const SHORTEST_SECRET: usize = 8;
 
 #[derive(Clone, Default)]
-pub struct Key(String);
+pub struct ApiKey(String);
 
-impl Key {
+impl ApiKey {
     pub fn new(key: &str) -> Self {
         Self(key.trim().to_owned())
     }
@@ -61,7 +61,7 @@ mod tests {
 
     #[test]
     fn a_key_is_hidden_wherever_the_stream_splits_it() {
-        let (key, text) = (Key::new("sk-sk-12345678"), "é sk-sk-sk-12345678, sk-");
+        let (key, text) = (ApiKey::new("sk-sk-12345678"), "é sk-sk-sk-12345678, sk-");
         for at in (0..text.len()).filter(|at| text.is_char_boundary(*at)) {
             let (mut held, mut shown) = (String::new(), String::new());
             for piece in [&text[..at], &text[at..]] {

@@ -1,35 +1,33 @@
 //! The models that the loop can talk to: a server, or a script.
 
+mod failure;
 mod key;
 mod prompted;
 mod provider;
 mod remote;
 mod script;
 mod transport;
-mod trouble;
 mod wire;
 
-use std::time::Duration;
-
-pub use provider::{Endpoint, HOW_TO_CHOOSE};
-pub use remote::Remote;
-pub use script::Script;
+pub use provider::{HOW_TO_CHOOSE, ModelEndpoint};
+pub use remote::RemoteModel;
+pub use script::ScriptedModel;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolward_runtime::{Tool, json};
 
-use super::conversation::Conversation;
+use super::{conversation::Conversation, frontend::Frontend};
 
 /// Deeper JSON could not be read back from a transcript, and the gate refuses it anyway.
 pub const MAX_LEVELS: usize = 64;
 
-pub enum Model {
-    Script(Script),
-    Remote(Box<Remote>),
+pub enum LanguageModel {
+    Script(ScriptedModel),
+    Remote(Box<RemoteModel>),
 }
 
 /// A tool as the model is told of it.
-pub struct Offer<'a> {
+pub struct OfferedTool<'a> {
     pub name: &'a str,
     pub description: &'a str,
     pub schema: &'a Value,
@@ -37,18 +35,20 @@ pub struct Offer<'a> {
 
 pub struct Prompt<'a> {
     pub system: &'a str,
-    pub tools: &'a [Offer<'a>],
+    pub tools: &'a [OfferedTool<'a>],
     pub conversation: &'a Conversation,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Reply {
+pub struct ModelReply {
     pub text: String,
-    pub calls: Vec<Call>,
-    pub stop: Stop,
+    pub calls: Vec<ModelCall>,
+    pub stop: ReplyEnd,
     /// Sent and received, or an estimate if the server did not say.
     pub tokens: u64,
+    /// Of those that were sent, the ones that the server read from its cache.
+    pub cached_tokens: u64,
     /// The reply in the provider's own terms, with the reasoning that must go back unchanged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub native: Option<rig_core::message::AssistantMessage>,
@@ -56,7 +56,7 @@ pub struct Reply {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stop {
+pub enum ReplyEnd {
     #[default]
     Finished,
     /// The token limit ended it, so none of its calls may run.
@@ -66,7 +66,7 @@ pub enum Stop {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Call {
+pub struct ModelCall {
     pub tool: String,
     pub arguments: Value,
     /// Why the call cannot be run. `arguments` is then what the model wrote.
@@ -74,7 +74,7 @@ pub struct Call {
     pub flaw: Option<String>,
 }
 
-impl Call {
+impl ModelCall {
     /// `written` is the text of the arguments, or of a whole call.
     fn is_unreadable(written: &str) -> bool {
         !json::parse(written).is_ok_and(|value| !json::nests_deeper(&value, MAX_LEVELS))
@@ -86,47 +86,37 @@ impl Call {
     }
 }
 
-/// What happens while a reply is awaited.
-pub enum Event<'a> {
-    Text(&'a str),
-    /// The text so far is void, and the request will be sent again.
-    Retry {
-        cause: &'a str,
-        wait: Duration,
-    },
-}
-
 #[derive(Debug)]
 pub struct ModelError {
     pub message: String,
     /// The request did not fit the model's context window.
-    pub too_long: bool,
+    pub is_too_long: bool,
 }
 
 impl From<String> for ModelError {
     fn from(message: String) -> Self {
-        Self { message, too_long: false }
+        Self { message, is_too_long: false }
     }
 }
 
-impl Model {
-    pub async fn reply(&self, prompt: &Prompt<'_>, notify: &mut impl FnMut(Event<'_>)) -> Result<Reply, ModelError> {
+impl LanguageModel {
+    pub async fn reply(&self, prompt: &Prompt<'_>, frontend: &dyn Frontend) -> Result<ModelReply, ModelError> {
         match self {
             Self::Script(script) => Ok(script.reply(prompt.conversation)?),
-            Self::Remote(remote) => remote.reply(prompt, notify).await,
+            Self::Remote(remote) => remote.reply(prompt, frontend).await,
         }
     }
 
     /// How many tokens a request may hold.
     pub fn window(&self) -> u64 {
         match self {
-            Self::Script(_) => provider::USUAL_WINDOW,
+            Self::Script(_) => provider::DEFAULT_WINDOW,
             Self::Remote(remote) => remote.window(),
         }
     }
 }
 
-impl<'a> Offer<'a> {
+impl<'a> OfferedTool<'a> {
     pub fn of(tool: &'a Tool) -> Self {
         Self { name: &tool.name, description: tool.description(), schema: tool.input_schema() }
     }
@@ -138,13 +128,13 @@ impl<'a> Offer<'a> {
 
 impl Prompt<'_> {
     fn size(&self) -> usize {
-        self.system.len() + self.tools.iter().map(Offer::size).sum::<usize>() + self.conversation.size()
+        self.system.len() + self.tools.iter().map(OfferedTool::size).sum::<usize>() + self.conversation.size()
     }
 }
 
-impl Reply {
+impl ModelReply {
     pub fn is_answer(&self) -> bool {
-        self.calls.is_empty() && self.stop == Stop::Finished && !self.text.trim().is_empty()
+        self.calls.is_empty() && self.stop == ReplyEnd::Finished && !self.text.trim().is_empty()
     }
 
     pub fn size(&self) -> usize {

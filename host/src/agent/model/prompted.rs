@@ -2,17 +2,17 @@
 
 use serde_json::{Deserializer, Map, Value, json};
 
-use super::{Call, Offer};
+use super::{ModelCall, OfferedTool};
 
 /// What models put around a call.
 const WRAPPERS: [&str; 7] = ["```json", "```", "<tool_call>", "</tool_call>", "[", "]", ","];
 
-pub fn instructions(tools: &[Offer<'_>]) -> String {
+pub fn instructions(tools: &[OfferedTool<'_>]) -> String {
     if tools.is_empty() {
         return "\n\nYou have no tools now.".to_owned();
     }
     let describe =
-        |tool: &Offer<'_>| json!({"tool": tool.name, "description": tool.description, "parameters": tool.schema});
+        |tool: &OfferedTool<'_>| json!({"tool": tool.name, "description": tool.description, "parameters": tool.schema});
     let list: Vec<_> = tools.iter().map(|tool| describe(tool).to_string()).collect();
     format!(
         "\n\nYour tools:\n{}\n\nTo call one, write {{\"tool\": \"NAME\", \"arguments\": {{...}}}} and stop: the result \
@@ -22,12 +22,12 @@ pub fn instructions(tools: &[Offer<'_>]) -> String {
 }
 
 /// A call as the model would have written it.
-pub fn written(call: &Call) -> String {
+pub fn written(call: &ModelCall) -> String {
     json!({"tool": call.tool, "arguments": call.arguments}).to_string()
 }
 
 /// Splits a reply into its prose and its calls.
-pub fn read(reply: &str) -> (String, Vec<Call>) {
+pub fn read(reply: &str) -> (String, Vec<ModelCall>) {
     // What a model weighs while it thinks is not a call.
     let reply = match reply.trim_start().strip_prefix("<think>") {
         Some(thinking) => thinking.split_once("</think>").map_or("", |(_, said)| said.trim_start()),
@@ -43,13 +43,13 @@ pub fn read(reply: &str) -> (String, Vec<Call>) {
             && let Some(tool) = attempted_tool(from_brace)
         {
             // Nothing inside or after a broken call can be told from its arguments.
-            calls.push(Call::malformed(tool, from_brace));
+            calls.push(ModelCall::malformed(tool, from_brace));
             rest = "";
             break;
         }
         let (taken, after) = from_brace.split_at(if object.is_some() { values.byte_offset() } else { 1 });
         match object.and_then(as_call) {
-            Some(call) if Call::is_unreadable(taken) => calls.push(Call::malformed(&call.tool, taken)),
+            Some(call) if ModelCall::is_unreadable(taken) => calls.push(ModelCall::malformed(&call.tool, taken)),
             Some(call) => calls.push(call),
             None => prose.push_str(taken),
         }
@@ -65,7 +65,7 @@ pub fn read(reply: &str) -> (String, Vec<Call>) {
 }
 
 /// Takes our own form, and the `name` and `arguments` that many models are trained on.
-fn as_call(mut object: Map<String, Value>) -> Option<Call> {
+fn as_call(mut object: Map<String, Value>) -> Option<ModelCall> {
     let arguments = object.remove("arguments").or_else(|| object.remove("parameters"));
     let name = object.remove("tool").or_else(|| arguments.as_ref().and_then(|_| object.remove("name")))?;
     let tool = name.as_str().filter(|name| !name.is_empty())?;
@@ -74,9 +74,9 @@ fn as_call(mut object: Map<String, Value>) -> Option<Call> {
         return None;
     }
     Some(match arguments {
-        Some(arguments) => Call { tool: tool.to_owned(), arguments, flaw: None },
-        None if object.is_empty() => Call { tool: tool.to_owned(), arguments: Map::new().into(), flaw: None },
-        None => Call::malformed(tool, &Value::from(object).to_string()),
+        Some(arguments) => ModelCall { tool: tool.to_owned(), arguments, flaw: None },
+        None if object.is_empty() => ModelCall { tool: tool.to_owned(), arguments: Map::new().into(), flaw: None },
+        None => ModelCall::malformed(tool, &Value::from(object).to_string()),
     })
 }
 
@@ -109,7 +109,7 @@ mod tests {
             (format!("I use {CALL}here"), "I use here"),
             (format!("<think>{{\"tool\": \"other\"}}</think>[{CALL}]"), ""),
         ] {
-            let call = Call { tool: "add".into(), arguments: json!({"sum": "{1}"}), flaw: None };
+            let call = ModelCall { tool: "add".into(), arguments: json!({"sum": "{1}"}), flaw: None };
             assert_eq!(read(&reply), (prose.to_owned(), vec![call]), "{reply}");
         }
     }

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use toolward_policy::{config, did_you_mean};
 use url::Url;
 
-use super::{key::Key, transport::Transport};
+use super::{key::ApiKey, transport::ModelTransport};
 
 pub const HOW_TO_CHOOSE: &str = "\
 Choose one with --model, with TOOLWARD_MODEL, or with `name` under [model] in toolward.toml:
@@ -29,14 +29,14 @@ Choose one with --model, with TOOLWARD_MODEL, or with `name` under [model] in to
 To see the loop without a model, run `toolward demo`.";
 
 /// The context window assumed of a model that is not known.
-pub(super) const USUAL_WINDOW: u64 = 128_000;
+pub(super) const DEFAULT_WINDOW: u64 = 128_000;
 /// Ollama drops what does not fit its window without a word, so it is always told the size.
 const OLLAMA_WINDOW: u64 = 16_384;
 /// Messages demands a limit on the reply.
 const USUAL_REPLY: u64 = 8192;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Format {
+enum WireFormat {
     Responses,
     Chat,
     Messages,
@@ -44,42 +44,42 @@ enum Format {
     Ollama,
 }
 
-struct Provider {
+struct ModelProvider {
     name: &'static str,
-    format: Format,
+    format: WireFormat,
     keys: &'static [&'static str],
     url_variable: &'static str,
     url: &'static str,
 }
 
-const OPENAI: Provider = Provider {
+const OPENAI: ModelProvider = ModelProvider {
     name: "openai",
-    format: Format::Responses,
+    format: WireFormat::Responses,
     keys: &["OPENAI_API_KEY"],
     url_variable: "OPENAI_BASE_URL",
     url: "https://api.openai.com/v1",
 };
 
-static PROVIDERS: [Provider; 5] = [
+static PROVIDERS: [ModelProvider; 5] = [
     OPENAI,
-    Provider { name: "openai-chat", format: Format::Chat, ..OPENAI },
-    Provider {
+    ModelProvider { name: "openai-chat", format: WireFormat::Chat, ..OPENAI },
+    ModelProvider {
         name: "anthropic",
-        format: Format::Messages,
+        format: WireFormat::Messages,
         keys: &["ANTHROPIC_API_KEY"],
         url_variable: "ANTHROPIC_BASE_URL",
         url: "https://api.anthropic.com",
     },
-    Provider {
+    ModelProvider {
         name: "gemini",
-        format: Format::Gemini,
+        format: WireFormat::Gemini,
         keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
         url_variable: "GOOGLE_GEMINI_BASE_URL",
         url: "https://generativelanguage.googleapis.com",
     },
-    Provider {
+    ModelProvider {
         name: "ollama",
-        format: Format::Ollama,
+        format: WireFormat::Ollama,
         keys: &["OLLAMA_API_KEY"],
         url_variable: "OLLAMA_HOST",
         url: "http://localhost:11434",
@@ -87,14 +87,14 @@ static PROVIDERS: [Provider; 5] = [
 ];
 
 /// One model at one address.
-pub struct Endpoint {
-    provider: &'static Provider,
+pub struct ModelEndpoint {
+    provider: &'static ModelProvider,
     model: String,
     pub url: Url,
-    pub(super) key: Key,
+    pub(super) key: ApiKey,
 }
 
-impl Endpoint {
+impl ModelEndpoint {
     /// The address is the first of: `given`, the configuration's, the provider's variable, `before`, the provider's own.
     pub fn find(
         name: &str,
@@ -110,10 +110,10 @@ impl Endpoint {
         let chosen = given.or(config.base_url.as_deref().filter(|_| is_ours)).map(str::to_owned);
         let chosen = chosen.or_else(|| variable(&provider.url_variable));
         let url = address(chosen.as_deref().or(before).unwrap_or(provider.url), provider.format)?;
-        let key = Key::new(&provider.keys.iter().find_map(variable).unwrap_or_default());
+        let key = ApiKey::new(&provider.keys.iter().find_map(variable).unwrap_or_default());
         let endpoint = Self { provider, model: model.to_owned(), url, key };
         let (key, key_variable) = (endpoint.key.expose(), endpoint.key_variable());
-        if key.is_empty() && provider.format != Format::Ollama && endpoint.is_default() {
+        if key.is_empty() && provider.format != WireFormat::Ollama && endpoint.is_default() {
             return Err(format!(
                 "{name} needs a key. Set {key_variable} in the environment or in the workspace's .env, \
                  or name a server that needs none with --base-url."
@@ -140,35 +140,35 @@ impl Endpoint {
 
     pub(super) fn window(&self) -> u64 {
         let vendor = match self.provider.format {
-            Format::Ollama => return OLLAMA_WINDOW,
-            Format::Responses | Format::Chat => "openai",
-            Format::Messages => "anthropic",
-            Format::Gemini => "gcp.gemini",
+            WireFormat::Ollama => return OLLAMA_WINDOW,
+            WireFormat::Responses | WireFormat::Chat => "openai",
+            WireFormat::Messages => "anthropic",
+            WireFormat::Gemini => "gcp.gemini",
         };
         let known = Catalog::builtin().resolve(&format!("{vendor}/{}", self.model));
-        known.and_then(|model| model.context_window).map_or(USUAL_WINDOW, u64::from)
+        known.and_then(|model| model.context_window).map_or(DEFAULT_WINDOW, u64::from)
     }
 
     /// The model on its wire, and what each request to it needs besides.
-    pub(super) fn connect(&self, mut http: Transport, window: u64) -> (DynModel<Completion>, Option<Value>) {
+    pub(super) fn connect(&self, mut http: ModelTransport, window: u64) -> (DynModel<Completion>, Option<Value>) {
         let (url, key, model) = (self.url.as_str().trim_end_matches('/'), self.key.expose(), &self.model);
         let openai = || OpenAIConfig::new(key).with_auth(Auth::OptionalBearer).with_base_url(url);
         match self.provider.format {
-            Format::Chat => (openai().connect(http).chat(model).erase(), None),
+            WireFormat::Chat => (openai().connect(http).chat(model).erase(), None),
             // The transcript is ours to keep, so reasoning travels with it.
-            Format::Responses => (openai().connect(http).responses(model).erase(), Some(json!({"store": false}))),
-            Format::Messages => {
+            WireFormat::Responses => (openai().connect(http).responses(model).erase(), Some(json!({"store": false}))),
+            WireFormat::Messages => {
                 let mut messages = AnthropicConfig::new(key).with_base_url(url).connect(http).completion(model);
                 messages.wire.default_max_tokens.get_or_insert(USUAL_REPLY);
                 messages.wire.prompt_caching = true;
                 (messages.erase(), None)
             }
-            Format::Gemini => {
+            WireFormat::Gemini => {
                 http.google_key = Some(self.key.clone());
                 let gemini = GeminiConfig::new("").with_base_url(url.trim_end_matches("/v1beta")).connect(http);
                 (gemini.completion(model.trim_start_matches("models/")).erase(), None)
             }
-            Format::Ollama => {
+            WireFormat::Ollama => {
                 let ollama = OllamaConfig::new().with_base_url(url.trim_end_matches("/v1")).with_api_key(key);
                 (ollama.connect(http).native_completion(model).erase(), Some(json!({"options": {"num_ctx": window}})))
             }
@@ -176,7 +176,7 @@ impl Endpoint {
     }
 }
 
-fn split(name: &str) -> Result<(&'static Provider, &str), String> {
+fn split(name: &str) -> Result<(&'static ModelProvider, &str), String> {
     let Some((provider, model)) = name.split_once(':').filter(|(_, model)| !model.trim().is_empty()) else {
         return Err(format!("`{name}` is not a model: write PROVIDER:NAME.\n{HOW_TO_CHOOSE}"));
     };
@@ -188,10 +188,10 @@ fn split(name: &str) -> Result<(&'static Provider, &str), String> {
 }
 
 /// Messages do not repeat the text, which may hold a password.
-fn address(text: &str, format: Format) -> Result<Url, String> {
+fn address(text: &str, format: WireFormat) -> Result<Url, String> {
     let text = text.trim();
     // OLLAMA_HOST is commonly a bare host, with or without a port.
-    let is_bare = format == Format::Ollama && !text.contains("://");
+    let is_bare = format == WireFormat::Ollama && !text.contains("://");
     let port = if text.trim_start_matches(|c| c != ']' && text.starts_with('[')).contains(':') { "" } else { ":11434" };
     let url = Url::parse(&if is_bare { format!("http://{text}{port}") } else { text.to_owned() }).ok();
     let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -209,7 +209,7 @@ mod tests {
     fn url_of(name: &str, before: Option<&str>, config: &config::Model, variables: &[(&str, &str)]) -> String {
         let variable =
             |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned());
-        Endpoint::find(name, None, before, config, &variable).map_or_else(|error| error, |found| found.url.into())
+        ModelEndpoint::find(name, None, before, config, &variable).map_or_else(|error| error, |found| found.url.into())
     }
 
     #[test]
@@ -242,8 +242,8 @@ mod tests {
     #[test]
     fn a_known_model_has_its_own_window() {
         for name in ["openai:gpt-5", "anthropic:claude-sonnet-4-5", "gemini:gemini-2.5-pro"] {
-            let found = Endpoint::find(name, Some("http://localhost:1"), None, &Default::default(), &|_| None);
-            assert!(found.unwrap().window() > USUAL_WINDOW, "{name}");
+            let found = ModelEndpoint::find(name, Some("http://localhost:1"), None, &Default::default(), &|_| None);
+            assert!(found.unwrap().window() > DEFAULT_WINDOW, "{name}");
         }
     }
 }

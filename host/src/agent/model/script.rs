@@ -4,14 +4,14 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use toolward_policy::text::without_byte_order_mark;
 
-use super::{Call, Reply};
-use crate::agent::{conversation::Conversation, transcript::Observation};
+use super::{ModelCall, ModelReply};
+use crate::agent::{conversation::Conversation, transcript::CallResult};
 
-pub struct Script(Vec<Turn>);
+pub struct ScriptedModel(Vec<ScriptedTurn>);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Turn {
+struct ScriptedTurn {
     #[serde(default)]
     text: String,
     #[serde(default)]
@@ -31,7 +31,7 @@ fn no_arguments() -> Value {
     Map::new().into()
 }
 
-impl Script {
+impl ScriptedModel {
     pub fn parse(text: &str) -> Result<Self, String> {
         let example =
             r#"[{"calls": [{"tool": "calculator", "arguments": {"expression": "6*7"}}]}, {"text": "{{result}}"}]"#;
@@ -41,21 +41,24 @@ impl Script {
     }
 
     /// The session's nth reply is the nth turn, so a resumed session goes on where it stopped.
-    pub(super) fn reply(&self, conversation: &Conversation) -> Result<Reply, String> {
+    pub(super) fn reply(&self, conversation: &Conversation) -> Result<ModelReply, String> {
         let ended = || format!("the script ended after {} turns, without an answer", self.0.len());
         let turn = self.0.get(conversation.replies()).ok_or_else(ended)?;
         let last = conversation.last_result();
-        let call =
-            |call: &ScriptedCall| Call { tool: call.tool.clone(), arguments: fill(&call.arguments, last), flaw: None };
-        Ok(Reply {
+        let call = |call: &ScriptedCall| ModelCall {
+            tool: call.tool.clone(),
+            arguments: fill(&call.arguments, last),
+            flaw: None,
+        };
+        Ok(ModelReply {
             text: fill_text(&turn.text, last),
             calls: turn.calls.iter().map(call).collect(),
-            ..Reply::default()
+            ..ModelReply::default()
         })
     }
 }
 
-fn fill(value: &Value, last: Option<&Observation>) -> Value {
+fn fill(value: &Value, last: Option<&CallResult>) -> Value {
     match value {
         Value::String(text) => {
             let whole = text.strip_prefix("{{").and_then(|rest| look_up(rest.strip_suffix("}}")?, last?));
@@ -68,7 +71,7 @@ fn fill(value: &Value, last: Option<&Observation>) -> Value {
 }
 
 /// A placeholder that names nothing stays as it was written.
-fn fill_text(text: &str, last: Option<&Observation>) -> String {
+fn fill_text(text: &str, last: Option<&CallResult>) -> String {
     let mut pieces = text.split("{{");
     let mut filled = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
@@ -81,7 +84,7 @@ fn fill_text(text: &str, last: Option<&Observation>) -> String {
     filled
 }
 
-fn look_up(name: &str, last: &Observation) -> Option<Value> {
+fn look_up(name: &str, last: &CallResult) -> Option<Value> {
     if name == "result" {
         return Some(last.text.as_str().into());
     }

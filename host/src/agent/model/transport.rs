@@ -9,21 +9,21 @@ use rig_core::http_client::{
     StreamingResponse,
 };
 
-use super::{Endpoint, key::Key};
+use super::{ModelEndpoint, key::ApiKey};
 
 /// A stream spends some hundred bytes on each token, so this is well past the longest reply.
 const MAX_REPLY_BYTES: usize = 128 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone)]
-pub struct Transport {
+pub struct ModelTransport {
     client: reqwest::Client,
     /// Sent as a header. The library would put it in the URL, where servers and proxies log it.
-    pub google_key: Option<Key>,
+    pub google_key: Option<ApiKey>,
 }
 
-impl Transport {
-    pub fn new(endpoint: &Endpoint, stall: Duration) -> reqwest::Result<Self> {
+impl ModelTransport {
+    pub fn new(endpoint: &ModelEndpoint, stall: Duration) -> reqwest::Result<Self> {
         let mut client = reqwest::Client::builder()
             .user_agent(concat!("toolward/", env!("CARGO_PKG_VERSION")))
             // A redirect would carry the key's header to another host.
@@ -68,7 +68,7 @@ fn only_streams<T>() -> Result<T> {
     Err(Error::instance(io::Error::other("every request to a model is streamed")))
 }
 
-impl HttpClientExt for Transport {
+impl HttpClientExt for ModelTransport {
     fn send<T, U>(&self, _: Request<T>) -> impl Future<Output = Result<Response<LazyBody<U>>>> + Send + 'static
     where
         T: Into<Bytes> + Send,

@@ -7,11 +7,11 @@ use rig_core::{
 use serde_json::{Map, Value};
 use toolward_runtime::json;
 
-use super::{Call, MAX_LEVELS, Offer, Prompt, Reply, Stop, prompted};
-use crate::agent::{conversation::Turn, transcript::Observation};
+use super::{MAX_LEVELS, ModelCall, ModelReply, OfferedTool, Prompt, ReplyEnd, prompted};
+use crate::agent::{conversation::ConversationTurn, transcript::CallResult};
 
-pub fn tools(offers: &[Offer<'_>]) -> Vec<ToolDefinition> {
-    let define = |offer: &Offer<'_>| {
+pub fn tools(offers: &[OfferedTool<'_>]) -> Vec<ToolDefinition> {
+    let define = |offer: &OfferedTool<'_>| {
         let mut schema = offer.schema.clone();
         // OpenAI refuses an object schema that lists no properties.
         schema.as_object_mut()?.entry("properties").or_insert_with(|| Map::new().into());
@@ -26,9 +26,9 @@ pub fn messages(prompt: &Prompt<'_>, is_prompted: bool) -> Vec<Message> {
     messages.extend(prompt.conversation.preface().map(Message::user));
     for (position, turn) in prompt.conversation.turns().enumerate() {
         match turn {
-            Turn::User(text) => messages.push(Message::user(text)),
-            Turn::Step(step) if step.reply.calls.is_empty() && step.reply.text.trim().is_empty() => {}
-            Turn::Step(step) => {
+            ConversationTurn::User(text) => messages.push(Message::user(text)),
+            ConversationTurn::Step(step) if step.reply.calls.is_empty() && step.reply.text.trim().is_empty() => {}
+            ConversationTurn::Step(step) => {
                 let results = step.results.iter().flatten();
                 if is_prompted {
                     push_as_text(&mut messages, &step.reply, results);
@@ -42,10 +42,10 @@ pub fn messages(prompt: &Prompt<'_>, is_prompted: bool) -> Vec<Message> {
     messages
 }
 
-fn push_as_text<'a>(messages: &mut Vec<Message>, reply: &Reply, results: impl Iterator<Item = &'a Observation>) {
+fn push_as_text<'a>(messages: &mut Vec<Message>, reply: &ModelReply, results: impl Iterator<Item = &'a CallResult>) {
     let said: Vec<_> = [reply.text.clone()].into_iter().chain(reply.calls.iter().map(prompted::written)).collect();
     messages.push(Message::assistant(said.join("\n").trim()));
-    let result = |(call, result): (&Call, &Observation)| format!("Result of {}:\n{}", call.tool, result.text);
+    let result = |(call, result): (&ModelCall, &CallResult)| format!("Result of {}:\n{}", call.tool, result.text);
     let results: Vec<_> = reply.calls.iter().zip(results).map(result).collect();
     messages.extend((!results.is_empty()).then(|| Message::user(results.join("\n\n"))));
 }
@@ -53,7 +53,7 @@ fn push_as_text<'a>(messages: &mut Vec<Message>, reply: &Reply, results: impl It
 fn push_with_calls<'a>(
     messages: &mut Vec<Message>,
     said: AssistantMessage,
-    results: impl Iterator<Item = &'a Observation>,
+    results: impl Iterator<Item = &'a CallResult>,
 ) {
     let results = said.tool_calls().zip(results).map(|(call, result)| {
         let content = vec![ToolResultContent::text(&result.text)];
@@ -65,7 +65,7 @@ fn push_with_calls<'a>(
 }
 
 /// A reply that did not come from a provider's function calling, or that was shortened.
-fn rebuilt(reply: &Reply, position: usize) -> AssistantMessage {
+fn rebuilt(reply: &ModelReply, position: usize) -> AssistantMessage {
     let calls = reply.calls.iter().enumerate().filter_map(|(index, call)| {
         let arguments = Value::Object(call.arguments.as_object().cloned().unwrap_or_default());
         let name = ToolName::new(&call.tool).or_else(|_| ToolName::new("unnamed")).ok()?;
@@ -75,13 +75,13 @@ fn rebuilt(reply: &Reply, position: usize) -> AssistantMessage {
     AssistantMessage::new(text.into_iter().chain(calls).collect())
 }
 
-pub fn reply(response: CompletionResponse, is_prompted: bool) -> Reply {
+pub fn reply(response: CompletionResponse, is_prompted: bool) -> ModelReply {
     let stop = match response.finish_reason() {
-        Some(FinishReason::Length) => Stop::CutOff,
-        _ if response.raw.get("stop_reason").is_some_and(|reason| reason == "pause_turn") => Stop::Paused,
-        _ => Stop::Finished,
+        Some(FinishReason::Length) => ReplyEnd::CutOff,
+        _ if response.raw.get("stop_reason").is_some_and(|reason| reason == "pause_turn") => ReplyEnd::Paused,
+        _ => ReplyEnd::Finished,
     };
-    let mut reply = Reply { text: response.text(), stop, ..Reply::default() };
+    let mut reply = ModelReply { text: response.text(), stop, ..ModelReply::default() };
     let mut said = response.head().with_content(response.choice);
     for block in &mut said.content {
         let AssistantContent::ToolCall(call) = block else { continue };
@@ -93,9 +93,9 @@ pub fn reply(response: CompletionResponse, is_prompted: bool) -> Reply {
             // The library has guessed at the rest. Its guess must not run, and servers refuse the broken text.
             Some(written) => {
                 function.arguments.clear();
-                Call::malformed(&function.name, &written)
+                ModelCall::malformed(&function.name, &written)
             }
-            None => Call { tool: function.name.to_string(), arguments: function.arguments_value(), flaw: None },
+            None => ModelCall { tool: function.name.to_string(), arguments: function.arguments_value(), flaw: None },
         });
     }
     if !is_prompted {
@@ -103,7 +103,7 @@ pub fn reply(response: CompletionResponse, is_prompted: bool) -> Reply {
     } else if reply.calls.is_empty() {
         (reply.text, reply.calls) = prompted::read(&reply.text);
     }
-    if stop == Stop::CutOff {
+    if stop == ReplyEnd::CutOff {
         let flaw = "your reply was cut off at the token limit, so the call was not run. Send a shorter one";
         reply.calls.iter_mut().for_each(|call| call.flaw = Some(flaw.to_owned()));
     }

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use clap::{ValueEnum, builder::PossibleValue};
 
 use crate::{
-    agent::settings::{CallStyle, Options},
+    agent::{
+        budget::BudgetLimit,
+        settings::{AgentOptions, CallStyle},
+    },
     cli::flags::{FolderFlags, NarrowingFlags},
 };
 
@@ -29,17 +32,28 @@ pub struct AgentFlags {
     /// Go on with a stored session, with its model, folders and limits
     #[arg(long, value_name = "SESSION")]
     resume: Option<String>,
+    /// Set a budget for this session: steps, calls, denials, tokens or time, as in steps=200 or time=2h
+    #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',')]
+    budget: Vec<BudgetLimit>,
     #[command(flatten)]
     folders: FolderFlags,
     #[command(flatten)]
     narrowing: NarrowingFlags,
 }
 
-impl From<AgentFlags> for Options {
+impl From<AgentFlags> for AgentOptions {
     fn from(flags: AgentFlags) -> Self {
-        let AgentFlags { model, base_url, tool_calls, system, system_file, resume, folders, narrowing } = flags;
-        let (folders, narrowing) = (folders.into(), narrowing.into());
-        Self { model, base_url, tool_calls, system, system_file, resume, folders, narrowing }
+        Self {
+            model: flags.model,
+            base_url: flags.base_url,
+            tool_calls: flags.tool_calls,
+            system: flags.system,
+            system_file: flags.system_file,
+            resume: flags.resume,
+            budget: flags.budget,
+            folders: flags.folders.into(),
+            narrowing: flags.narrowing.into(),
+        }
     }
 }
 

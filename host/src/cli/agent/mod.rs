@@ -1,15 +1,21 @@
 //! `run`, `chat` and `sessions`.
 
 mod chat;
+mod editor;
 mod flags;
+mod report;
 mod run;
+mod screen;
 mod sessions;
 
-use std::process::ExitCode;
+use std::{pin::pin, process::ExitCode};
+
+use tokio_util::sync::CancellationToken;
 
 use crate::{
-    agent::{report::Report, transcript::RunStatus},
-    cli::{Globals, exit},
+    agent::{report::TaskReport, work::Agent},
+    cli::Globals,
+    terminal::StopSignals,
 };
 
 #[derive(clap::Subcommand)]
@@ -32,10 +38,14 @@ impl Command {
     }
 }
 
-fn exit_code(report: &Report) -> ExitCode {
-    match report.status {
-        RunStatus::Done => ExitCode::SUCCESS,
-        RunStatus::Pending => exit::PENDING.into(),
-        RunStatus::Budget | RunStatus::Failed => ExitCode::FAILURE,
+/// Lets the agent work until it ends or a signal comes. Running calls are then cancelled, and recorded.
+async fn work_until_signal(agent: &mut Agent, signals: &mut StopSignals) -> anyhow::Result<TaskReport> {
+    let interrupt = CancellationToken::new();
+    let mut work = pin!(agent.work(&interrupt));
+    loop {
+        tokio::select! {
+            report = &mut work => return report,
+            () = signals.next() => interrupt.cancel(),
+        }
     }
 }

@@ -3,14 +3,15 @@
 use std::{
     io::{self, IsTerminal, Read},
     process::ExitCode,
+    sync::Arc,
 };
 
 use anyhow::Result;
 use toolward_policy::text::without_byte_order_mark;
 
-use super::{exit_code, flags::AgentFlags};
+use super::{flags::AgentFlags, report, screen::Screen, work_until_signal};
 use crate::{
-    agent::{report::Report, settings::Options, transcript::RunStatus, work::Agent},
+    agent::{report::TaskReport, settings::AgentOptions, transcript::RunStatus, work::Agent},
     cli::Globals,
     terminal,
     terminal::{StopSignals, usage},
@@ -28,7 +29,7 @@ pub struct Args {
 }
 
 pub async fn run(globals: &Globals, args: Args) -> Result<ExitCode> {
-    let options = Options::from(args.flags);
+    let options = AgentOptions::from(args.flags);
     let task = match args.task {
         None if options.resume.is_some() => None,
         None if io::stdin().is_terminal() => Some(String::new()),
@@ -38,27 +39,28 @@ pub async fn run(globals: &Globals, args: Args) -> Result<ExitCode> {
     if task.as_ref().is_some_and(|task| task.trim().is_empty()) {
         return Err(usage("there is no task: give it as in `toolward run \"what is 6 * 7\"`, or on stdin"));
     }
-    let (mut agent, _) = Agent::start(globals.workspace()?, globals.user()?, globals.json, &options).await?;
-    let report = finish(&mut agent, globals, task.as_deref()).await;
+    let screen = Arc::new(Screen::new(globals.json));
+    let mut agent = Agent::start(globals.workspace()?, globals.user()?, &options, screen.clone()).await?;
+    let report = finish(&mut agent, task.as_deref()).await;
     agent.gate.close().await;
     let report = report?;
+    report::show(&report, &screen, globals.json)?;
     if report.status != RunStatus::Done {
-        terminal::say(&format!("To go on: toolward run --resume {}", report.session));
+        let budget = report.spent_budget.map(|spent| format!(" --budget {}", spent.raised.as_argument()));
+        terminal::say(&format!("To go on: toolward run --resume {}{}", agent.session.id, budget.unwrap_or_default()));
     }
-    Ok(exit_code(&report))
+    Ok(report::exit_code(&report))
 }
 
-async fn finish(agent: &mut Agent, globals: &Globals, task: Option<&str>) -> Result<Report> {
+async fn finish(agent: &mut Agent, task: Option<&str>) -> Result<TaskReport> {
     if let Some(task) = task {
         if let Some((_, call)) = agent.session.conversation.open_calls().next() {
             let tool = &call.tool;
             return Err(usage(format!("the session has a call to {tool:.80} open; resume it first with no new words")));
         }
-        agent.hear(task, agent.session.tasks == 0).await?;
+        agent.add_user_text(task, agent.session.tasks == 0).await?;
     }
-    let report = agent.work_until_signal(&mut StopSignals::catch()?).await?;
-    report.show(&mut agent.screen, globals.json)?;
-    Ok(report)
+    work_until_signal(agent, &mut StopSignals::catch()?).await
 }
 
 fn read_task() -> Result<String> {

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use toolward_runtime::{Store, store::Headline};
 
 use crate::{
-    agent::{model::Call, session, transcript::Entry},
+    agent::{model::ModelCall, session, transcript::TranscriptEntry},
     cli::Globals,
     terminal,
 };
@@ -54,7 +54,7 @@ async fn show(store: &Store, id: &str, json: bool) -> Result<()> {
     session::find(store, id).await?;
     let mut entries: Vec<_> = session::read(store, id).await?.into_iter().map(|line| line.entry).collect();
     for entry in &mut entries {
-        if let Entry::Reply(reply) = entry {
+        if let TranscriptEntry::Reply(reply) = entry {
             reply.native = None;
         }
     }
@@ -66,25 +66,26 @@ async fn show(store: &Store, id: &str, json: bool) -> Result<()> {
         let text = terminal::plain(text.trim_end()).replace('\n', "\n    ");
         terminal::print(&format!("{} {text}", style(format!("{}:", terminal::one_line(who, 100))).bold()))
     };
-    let mut calls: &[Call] = &[];
+    let mut calls: &[ModelCall] = &[];
     for entry in &entries {
         match entry {
-            Entry::Settings(settings) => print("using", settings.model.as_deref().unwrap_or_default())?,
-            Entry::Task { text } => print("task", text)?,
-            Entry::Note { text } => print("note", text)?,
-            Entry::Reply(reply) => {
+            TranscriptEntry::Settings(settings) => print("using", settings.model.as_deref().unwrap_or_default())?,
+            TranscriptEntry::Task { text } => print("task", text)?,
+            TranscriptEntry::Note { text } => print("note", text)?,
+            TranscriptEntry::Reply(reply) => {
                 if !reply.text.trim().is_empty() {
                     print("model", &reply.text)?;
                 }
                 calls = &reply.calls;
                 calls.iter().try_for_each(|call| print(&format!("call {}", call.tool), &call.arguments.to_string()))?;
             }
-            Entry::Result(result) => {
+            TranscriptEntry::Result(result) => {
                 let tool = calls.get(result.call).map_or("", |call| &call.tool);
                 print(&format!("result of {tool} ({})", result.status), &result.text)?;
             }
-            Entry::End { status, reason: Some(reason) } => print("end", &format!("{status}: {reason}"))?,
-            Entry::End { status, reason: None } => print("end", &status.to_string())?,
+            TranscriptEntry::BudgetRaised(limit) => print("budget", &limit.to_string())?,
+            TranscriptEntry::End { status, reason: Some(reason) } => print("end", &format!("{status}: {reason}"))?,
+            TranscriptEntry::End { status, reason: None } => print("end", &status.to_string())?,
         }
     }
     Ok(())

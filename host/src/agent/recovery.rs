@@ -6,9 +6,11 @@ use toolward_policy::{Decision, Risk};
 use toolward_runtime::{Arguments, FailureKind, Outcome, Request, Status, json};
 
 use super::{
-    model::{Call, MAX_LEVELS, Model},
-    person::QUESTION_TOOL,
-    transcript::{Fault, Observation},
+    budget::BudgetKind,
+    frontend::AgentEvent,
+    model::{LanguageModel, MAX_LEVELS, ModelCall},
+    question::QUESTION_TOOL,
+    transcript::{CallResult, ToolFault},
     work::Agent,
 };
 
@@ -16,51 +18,51 @@ use super::{
 const MAX_NAMES: usize = 40;
 
 impl Agent {
-    pub(super) async fn observe(
+    pub(super) async fn result_of(
         &mut self,
         index: usize,
-        call: &Call,
+        call: &ModelCall,
         outcome: Outcome,
         stop: &CancellationToken,
-    ) -> Result<Observation> {
+    ) -> Result<CallResult> {
         let risk = self.catalog.tools.get(call.tool.as_str()).map(|tool| tool.risk());
-        let mut result = Observation {
+        let mut result = CallResult {
             call: index,
             status: outcome.status,
             text: text_of(&outcome),
             fault: self.fault(call, &outcome),
             changed: outcome.status == Status::Ok && risk.is_some_and(|risk| risk > Risk::Safe),
             // Only a script reads it.
-            structured: outcome
-                .structured
-                .filter(|value| matches!(self.model, Model::Script(_)) && !json::nests_deeper(value, MAX_LEVELS)),
+            structured: outcome.structured.filter(|value| {
+                matches!(self.model, LanguageModel::Script(_)) && !json::nests_deeper(value, MAX_LEVELS)
+            }),
             fallback: None,
         };
-        if result.fault == Some(Fault::Withdrawn) {
-            self.screen.aside(&format!("  {} is withdrawn for this task", call.tool));
+        if result.fault == Some(ToolFault::Withdrawn) {
+            self.frontend.report(AgentEvent::ToolWithdrawn(&call.tool));
             result.text += &format!("\n{} is withdrawn for the rest of this task.", call.tool);
         }
-        if matches!(result.fault, Some(Fault::Withdrawn | Fault::NotOffered)) {
+        if matches!(result.fault, Some(ToolFault::Withdrawn | ToolFault::NotOffered)) {
             result.text += &self.what_is_left(&call.tool);
         }
         if result.fault.is_some() {
             self.fall_back(call, &mut result, stop).await?;
         }
-        if !result.is_success() && self.session.progress.is_repeat(call, &result) {
+        if !result.is_success() && self.session.totals.is_repeat(call, &result) {
             result.text += "\nThis call has failed before. Change it, use another tool, or report the failure.";
         }
         Ok(result)
     }
 
-    fn fault(&self, call: &Call, outcome: &Outcome) -> Option<Fault> {
-        let (progress, is_known) = (&self.session.progress, self.catalog.tools.contains_key(call.tool.as_str()));
+    fn fault(&self, call: &ModelCall, outcome: &Outcome) -> Option<ToolFault> {
+        let (totals, is_known) = (&self.session.totals, self.catalog.tools.contains_key(call.tool.as_str()));
         match (outcome.status, outcome.failure) {
-            (Status::Invalid, _) if !is_known && call.tool != QUESTION_TOOL => Some(Fault::NotOffered),
-            (Status::Denied, _) if progress.withdrawn.contains(&call.tool) => Some(Fault::NotOffered),
+            (Status::Invalid, _) if !is_known && call.tool != QUESTION_TOOL => Some(ToolFault::NotOffered),
+            (Status::Denied, _) if totals.withdrawn.contains(&call.tool) => Some(ToolFault::NotOffered),
             (_, Some(FailureKind::InvalidInput)) => None,
-            (_, Some(FailureKind::Fatal)) => Some(Fault::Withdrawn),
-            (Status::Failed | Status::Limit, _) if progress.is_last_chance(call) => Some(Fault::Withdrawn),
-            (Status::Failed | Status::Limit, _) => Some(Fault::Failed),
+            (_, Some(FailureKind::Fatal)) => Some(ToolFault::Withdrawn),
+            (Status::Failed | Status::Limit, _) if totals.is_last_chance(call) => Some(ToolFault::Withdrawn),
+            (Status::Failed | Status::Limit, _) => Some(ToolFault::Failed),
             _ => None,
         }
     }
@@ -75,12 +77,12 @@ impl Agent {
     }
 
     /// Calls the tool's fallback if that is safe, needs no yes and takes the same arguments. Otherwise suggests it.
-    async fn fall_back(&mut self, call: &Call, result: &mut Observation, stop: &CancellationToken) -> Result<()> {
+    async fn fall_back(&mut self, call: &ModelCall, result: &mut CallResult, stop: &CancellationToken) -> Result<()> {
         let name = self.catalog.tools.get(call.tool.as_str()).and_then(|tool| tool.settings.fallback.as_deref());
         let fallback = self.offered().find(|tool| Some(&*tool.name) == name && *tool.name != call.tool);
         let Some((tool, risk)) = fallback.map(|tool| (tool.name.to_string(), tool.risk())) else { return Ok(()) };
-        let has_run = result.fault != Some(Fault::NotOffered);
-        let is_in_budget = self.session.progress.calls + 1 < self.catalog.config.budget.calls && !stop.is_cancelled();
+        let has_run = result.fault != Some(ToolFault::NotOffered);
+        let is_in_budget = self.budget_left(BudgetKind::Calls) > 1 && !stop.is_cancelled();
         let is_eligible = has_run && is_in_budget && risk == Risk::Safe;
         if !(is_eligible && matches!(self.decision(&tool, call).await, Decision::Allow { .. })) {
             result.text += &format!("\nYou could try {tool} instead.");
@@ -88,8 +90,9 @@ impl Agent {
         }
         let request = Request { cancel: stop.clone(), ..Request::new(&tool, Arguments::Json(call.arguments.clone())) };
         for outcome in self.pass(vec![request], stop).await? {
-            self.screen.aside(&format!("  falling back to {tool}"));
-            self.screen.call(&Call { tool: tool.clone(), ..call.clone() }, &outcome);
+            self.frontend.report(AgentEvent::FallingBackTo(&tool));
+            let call = &ModelCall { tool: tool.clone(), ..call.clone() };
+            self.frontend.report(AgentEvent::CallEnded { call, outcome: &outcome });
             let how =
                 if outcome.status == Status::Ok { "answered instead" } else { "was tried instead, and failed too" };
             result.text += &format!("\n{tool} {how}:\n{}", text_of(&outcome));

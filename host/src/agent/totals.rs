@@ -7,12 +7,12 @@ use std::{
 
 use serde::Serialize;
 use serde_json::Value;
-use toolward_policy::config::Budget;
 use toolward_runtime::{Digest, Status};
 
 use super::{
-    model::{Call, Reply},
-    transcript::{Fault, Observation},
+    budget::{BudgetKind, BudgetLimit, milliseconds},
+    model::{ModelCall, ModelReply},
+    transcript::{CallResult, ToolFault},
 };
 
 /// A tool that fails in this many steps running is withdrawn.
@@ -21,7 +21,7 @@ const FAILURES_TO_WITHDRAW: u32 = 3;
 const REPEATS_TO_STOP: u32 = FAILURES_TO_WITHDRAW + 1;
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Denial {
+pub struct DeniedCall {
     pub tool: String,
     pub arguments: Value,
     pub reason: String,
@@ -29,7 +29,7 @@ pub struct Denial {
 
 /// How one tool's calls ended.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Tally {
+pub struct CallCounts {
     pub ok: u64,
     pub not_ok: u64,
 }
@@ -48,41 +48,47 @@ impl Streak {
 }
 
 #[derive(Default)]
-pub struct Progress {
+pub struct TaskTotals {
     pub steps: u64,
     pub calls: u64,
+    /// With cached ones at their cost.
     pub tokens: u64,
+    pub cached_tokens: u64,
+    /// The limits that the person has let this task go on to.
+    pub raised_budgets: Vec<BudgetLimit>,
     pub elapsed: Duration,
     /// Replies in a row with neither words nor calls.
-    pub silences: u32,
-    pub denied: Vec<Denial>,
+    pub empty_replies: u32,
+    pub denied: Vec<DeniedCall>,
     pub withdrawn: BTreeSet<String>,
-    pub tally: BTreeMap<String, Tally>,
+    pub counts_by_tool: BTreeMap<String, CallCounts>,
     /// The tool whose failing call the model keeps making.
-    pub stuck_on: Option<String>,
+    pub repeating_tool: Option<String>,
     failures: HashMap<String, Streak>,
     repeats: HashMap<Digest, Streak>,
 }
 
-impl Progress {
-    pub fn count_reply(&mut self, reply: &Reply) {
+impl TaskTotals {
+    pub fn count_reply(&mut self, reply: &ModelReply) {
         self.steps += 1;
         self.tokens = self.tokens.saturating_add(reply.tokens);
-        self.silences = if reply.calls.is_empty() && reply.text.trim().is_empty() { self.silences + 1 } else { 0 };
+        self.cached_tokens = self.cached_tokens.saturating_add(reply.cached_tokens);
+        self.empty_replies =
+            if reply.calls.is_empty() && reply.text.trim().is_empty() { self.empty_replies + 1 } else { 0 };
     }
 
-    pub fn count_result(&mut self, call: &Call, result: &Observation) {
+    pub fn count_result(&mut self, call: &ModelCall, result: &CallResult) {
         self.count_call(&call.tool, result.status);
         if let Some((tool, status)) = &result.fallback {
             self.count_call(tool, *status);
         }
         if result.status == Status::Denied {
             let reason = result.text.strip_prefix("denied: ").unwrap_or(&result.text).to_owned();
-            self.denied.push(Denial { tool: call.tool.clone(), arguments: call.arguments.clone(), reason });
+            self.denied.push(DeniedCall { tool: call.tool.clone(), arguments: call.arguments.clone(), reason });
         }
         match result.fault {
-            Some(Fault::Withdrawn) => drop(self.withdrawn.insert(call.tool.clone())),
-            Some(Fault::Failed) => drop(self.failures.insert(call.tool.clone(), self.failures_with_one_more(call))),
+            Some(ToolFault::Withdrawn) => drop(self.withdrawn.insert(call.tool.clone())),
+            Some(ToolFault::Failed) => drop(self.failures.insert(call.tool.clone(), self.failures_with_one_more(call))),
             None if result.status == Status::Ok => drop(self.failures.remove(&call.tool)),
             _ => {}
         }
@@ -93,53 +99,52 @@ impl Progress {
         }
         if result.is_success() {
             if !self.repeats.is_empty() {
-                self.repeats.remove(&likeness(call, result));
+                self.repeats.remove(&mistake_digest(call, result));
             }
         // Denials have a budget of their own.
-        } else if result.status != Status::Denied || result.fault == Some(Fault::NotOffered) {
-            let streak = self.repeats.entry(likeness(call, result)).or_default();
+        } else if result.status != Status::Denied || result.fault == Some(ToolFault::NotOffered) {
+            let streak = self.repeats.entry(mistake_digest(call, result)).or_default();
             *streak = streak.extended(self.steps);
             if streak.count >= REPEATS_TO_STOP {
-                self.stuck_on = Some(call.tool.clone());
+                self.repeating_tool = Some(call.tool.clone());
             }
         }
     }
 
     fn count_call(&mut self, tool: &str, status: Status) {
         self.calls += 1;
-        let Tally { ok, not_ok } = self.tally.entry(tool.to_owned()).or_default();
+        let CallCounts { ok, not_ok } = self.counts_by_tool.entry(tool.to_owned()).or_default();
         *(if status == Status::Ok { ok } else { not_ok }) += 1;
     }
 
-    fn failures_with_one_more(&self, call: &Call) -> Streak {
+    fn failures_with_one_more(&self, call: &ModelCall) -> Streak {
         self.failures.get(&call.tool).copied().unwrap_or_default().extended(self.steps)
     }
 
     /// Whether one more failure is the tool's last.
-    pub fn is_last_chance(&self, call: &Call) -> bool {
+    pub fn is_last_chance(&self, call: &ModelCall) -> bool {
         self.failures_with_one_more(call).count >= FAILURES_TO_WITHDRAW
     }
 
     /// Whether the same call failed in an earlier step.
-    pub fn is_repeat(&self, call: &Call, result: &Observation) -> bool {
-        self.repeats.get(&likeness(call, result)).is_some_and(|streak| streak.extended(self.steps).count > 1)
+    pub fn is_repeat(&self, call: &ModelCall, result: &CallResult) -> bool {
+        self.repeats.get(&mistake_digest(call, result)).is_some_and(|streak| streak.extended(self.steps).count > 1)
     }
 
-    /// The budget that rules out any more work, as its key and value.
-    pub fn spent(&self, budget: &Budget) -> Option<(&'static str, String)> {
-        if self.denied.len() as u64 >= budget.denials.max(1) {
-            Some(("denials", budget.denials.to_string()))
-        } else if self.tokens >= budget.tokens {
-            Some(("tokens", budget.tokens.to_string()))
-        } else {
-            (self.elapsed >= *budget.time).then(|| ("time", format!("\"{}\"", budget.time)))
+    pub fn used(&self, kind: BudgetKind) -> u64 {
+        match kind {
+            BudgetKind::Steps => self.steps,
+            BudgetKind::Calls => self.calls,
+            BudgetKind::Denials => self.denied.len() as u64,
+            BudgetKind::Tokens => self.tokens,
+            BudgetKind::Time => milliseconds(self.elapsed),
         }
     }
 }
 
 /// Equal for calls that are the same mistake.
-fn likeness(call: &Call, result: &Observation) -> Digest {
-    let is_unknown = result.fault == Some(Fault::NotOffered) && result.status == Status::Invalid;
+fn mistake_digest(call: &ModelCall, result: &CallResult) -> Digest {
+    let is_unknown = result.fault == Some(ToolFault::NotOffered) && result.status == Status::Invalid;
     if is_unknown || call.flaw.is_some() {
         return Digest::of(&call.tool);
     }

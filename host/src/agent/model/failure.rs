@@ -6,7 +6,7 @@ use http::HeaderMap;
 use rig_core::{ProviderError, ProviderResponseError, http_client};
 use serde_json::Value;
 
-use super::Endpoint;
+use super::ModelEndpoint;
 
 const LONGEST_QUOTE: usize = 600;
 
@@ -14,39 +14,39 @@ const LONGEST_QUOTE: usize = 600;
 const TOO_LONG: [&str; 6] =
     ["context_length", "context length", "context size", "context window", "prompt is too long", "input token count"];
 /// How servers name a passing failure inside a stream that began well.
-const PASSING: [&str; 6] = ["overloaded", "server_error", "api_error", "rate_limit", "unavailable", "internal"];
+const TRANSIENT: [&str; 6] = ["overloaded", "server_error", "api_error", "rate_limit", "unavailable", "internal"];
 
 #[derive(Default)]
-pub struct Trouble {
+pub struct RequestFailure {
     pub message: String,
-    pub passing: bool,
-    pub too_long: bool,
+    pub is_transient: bool,
+    pub is_too_long: bool,
     /// How long the server asked us to wait.
     pub wait: Option<Duration>,
 }
 
-impl Trouble {
-    pub fn of(error: &ProviderError, endpoint: &Endpoint) -> Self {
-        let (message, passing) = match (error, error.provider_response()) {
+impl RequestFailure {
+    pub fn of(error: &ProviderError, endpoint: &ModelEndpoint) -> Self {
+        let (message, is_transient) = match (error, error.provider_response()) {
             (_, Some(response)) => return Self::answered(response, endpoint),
             (ProviderError::Http(error), _) => (unanswered(error), rig_core::error::transient_transport(error)),
             (ProviderError::Truncated, _) => ("the reply broke off".to_owned(), true),
             (other, _) => (other.to_string(), false),
         };
-        Self { message: quote(message, endpoint), passing, ..Self::default() }
+        Self { message: quote(message, endpoint), is_transient, ..Self::default() }
     }
 
     /// A failure that the server reported in place of the end of a reply.
-    pub fn reported(said: &str, endpoint: &Endpoint) -> Self {
+    pub fn reported(said: &str, endpoint: &ModelEndpoint) -> Self {
         Self {
             message: format!("the reply failed: {}", quote(said.to_owned(), endpoint)),
-            passing: mentions(said, &PASSING),
-            too_long: mentions(said, &TOO_LONG),
+            is_transient: mentions(said, &TRANSIENT),
+            is_too_long: mentions(said, &TOO_LONG),
             wait: None,
         }
     }
 
-    fn answered(response: &ProviderResponseError, endpoint: &Endpoint) -> Self {
+    fn answered(response: &ProviderResponseError, endpoint: &ModelEndpoint) -> Self {
         let mut body: Value = serde_json::from_str(&response.body).unwrap_or_else(|_| response.body.as_str().into());
         endpoint.key.hide_within(&mut body);
         let places = ["/error/message", "/0/error/message", "/error", "/message", ""];
@@ -60,11 +60,11 @@ impl Trouble {
             300..=399 | 404 | 405 => " (check the model's name and the base URL, which often ends in /v1)".to_owned(),
             _ => String::new(),
         };
-        let too_long = status == 413 || (status != 429 && mentions(&response.body, &TOO_LONG));
+        let is_too_long = status == 413 || (status != 429 && mentions(&response.body, &TOO_LONG));
         Self {
             message: format!("HTTP {}: {said}{advice}", status.as_u16()),
-            passing: !too_long && matches!(status.as_u16(), 408 | 409 | 429 | 500..),
-            too_long,
+            is_transient: !is_too_long && matches!(status.as_u16(), 408 | 409 | 429 | 500..),
+            is_too_long,
             wait: response.headers.as_ref().and_then(asked_wait),
         }
     }
@@ -76,7 +76,7 @@ fn mentions(text: &str, phrases: &[&str]) -> bool {
 }
 
 /// The key is hidden before the text is cut, so that no part of it is left.
-fn quote(mut text: String, endpoint: &Endpoint) -> String {
+fn quote(mut text: String, endpoint: &ModelEndpoint) -> String {
     endpoint.key.hide(&mut text);
     text.truncate(text.floor_char_boundary(LONGEST_QUOTE));
     text.trim().to_owned()

@@ -1,0 +1,71 @@
+//! The words for how a task ended, and the commands that take it further.
+
+use std::process::ExitCode;
+
+use indicatif::HumanCount;
+
+use super::screen::Screen;
+use crate::{
+    agent::{report::TaskReport, totals::CallCounts, transcript::RunStatus},
+    cli::exit,
+    terminal,
+};
+
+const LIST_WIDTH: usize = 2000;
+
+pub fn show(report: &TaskReport, screen: &Screen, json: bool) -> anyhow::Result<()> {
+    match &report.answer {
+        _ if json => terminal::print_json(report)?,
+        Some(answer) => screen.answer(answer)?,
+        None => {}
+    }
+    if let Some(reason) = &report.reason {
+        terminal::say(&format!("{}: {}", report.status, terminal::plain(reason)));
+        say_list("done", &tools_counted(report, |counts| counts.ok));
+        say_list("did not succeed", &tools_counted(report, |counts| counts.not_ok));
+        say_list("not run", &report.not_run);
+    }
+    if report.steps > 0 {
+        screen.aside(&summary(report));
+    }
+    Ok(())
+}
+
+fn tools_counted(report: &TaskReport, count: fn(&CallCounts) -> u64) -> Vec<String> {
+    let used = report.calls.iter().filter(|(_, counts)| count(counts) > 0);
+    used.map(|(tool, counts)| format!("{tool} ×{}", count(counts))).collect()
+}
+
+fn say_list(title: &str, tools: &[String]) {
+    if !tools.is_empty() {
+        terminal::say(&format!("  {title}: {}", terminal::one_line(&tools.join(", "), LIST_WIDTH)));
+    }
+}
+
+fn summary(report: &TaskReport) -> String {
+    let calls = report.calls.values().map(|counts| counts.ok + counts.not_ok).sum();
+    let counts = [(report.steps, "step"), (calls, "call"), (report.denied.len() as u64, "denial")];
+    let mut parts = vec![report.status.to_string()];
+    parts.extend(counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)));
+    parts.extend((report.tokens > 0).then(|| tokens(report.tokens, report.cached_tokens)));
+    parts.join(" · ")
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+pub fn tokens(charged: u64, cached: u64) -> String {
+    match cached {
+        0 => counted(charged, "token"),
+        _ => format!("{}, with {} cached ones at their cost", counted(charged, "token"), HumanCount(cached)),
+    }
+}
+
+pub fn exit_code(report: &TaskReport) -> ExitCode {
+    match report.status {
+        RunStatus::Done => ExitCode::SUCCESS,
+        RunStatus::Pending => exit::PENDING.into(),
+        RunStatus::Budget | RunStatus::Failed => ExitCode::FAILURE,
+    }
+}
