@@ -9,7 +9,7 @@ use crate::{federation::Servers, terminal, workspace::Workspace};
 /// A gate whose calls wait until `load` is given a configuration.
 pub fn unloaded(workspace: &Workspace) -> anyhow::Result<Gate> {
     let servers = Servers::new(workspace.dir.clone());
-    Gate::new(GateOptions { federation: Some(Arc::new(servers)), ..workspace.gate_options()? })
+    Gate::new(GateOptions { providers: vec![Arc::new(servers)], ..workspace.gate_options()? })
 }
 
 /// A gate with its tools loaded. Those that did not load are reported on stderr.

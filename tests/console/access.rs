@@ -117,7 +117,7 @@ fn a_listed_origin_may_use_mcp_but_not_the_console() {
         let request = to(&team.served, Method::OPTIONS, path).header("origin", "https://app.example");
         send(request.header("access-control-request-headers", "authorization"))
     };
-    assert_eq!(preflight("/mcp").is(204).header("access-control-allow-headers"), "authorization");
+    assert_eq!(preflight("/mcp").is(200).header("access-control-allow-headers"), "authorization");
     assert!(!preflight("/api/approvals").headers.contains_key("access-control-allow-origin"));
 }
 

@@ -104,12 +104,29 @@ impl Capabilities {
         }
     }
 
+    pub fn writes_files(&self) -> bool {
+        self.files.iter().any(|grant| grant.write)
+    }
+
+    pub fn writes_state(&self) -> bool {
+        self.state.is_some_and(|state| state.write)
+    }
+
+    /// Whether it may send more than GET and HEAD.
+    pub fn sends_changes(&self) -> bool {
+        self.http.iter().flat_map(|access| &access.methods).any(|method| !only_reads(method))
+    }
+
+    /// What other tools may do for it is not counted.
+    pub fn may_change_something(&self) -> bool {
+        self.writes_files() || self.writes_state() || self.sends_changes()
+    }
+
     /// The least risk that a tool with these capabilities can have.
     pub fn implied_risk(&self) -> Risk {
-        let writes = self.files.iter().any(|grant| grant.write) || self.state.is_some_and(|state| state.write);
-        if self.http.iter().flat_map(|access| &access.methods).any(|method| !only_reads(method)) {
+        if self.sends_changes() {
             Risk::High
-        } else if writes || self.http.iter().any(|access| !access.needed_host.is_exact()) {
+        } else if self.may_change_something() || self.http.iter().any(|access| !access.needed_host.is_exact()) {
             Risk::Low
         } else {
             Risk::Safe

@@ -5,23 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{
-    Autonomy, Facts, Risk, UserId,
-    config::{Rule, RuleEffect},
-};
+use crate::{Autonomy, Facts, Risk, ToolPolicy, UserId, config::Rule};
 
-/// What the configuration says about one tool.
-#[derive(Clone, Debug)]
-pub struct ToolPolicy {
-    pub risk: Risk,
-    /// False when its component's `expose` leaves it out.
-    pub exposed: bool,
-    pub users: Option<Vec<UserId>>,
-    /// The rules whose glob matches the tool, in the file's order.
-    pub rules: Vec<Arc<Rule>>,
-}
-
-pub struct Question<'a> {
+pub struct DecisionInput<'a> {
     pub policy: &'a ToolPolicy,
     pub autonomy: Autonomy,
     pub facts: &'a Facts<'a>,
@@ -35,6 +21,30 @@ pub enum Decision {
     Allow { rule: Option<String>, reason: String },
     Ask(Ask),
     Deny { rule: Option<String>, reason: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DecisionKind {
+    Allow,
+    Ask,
+    Deny,
+}
+
+impl Decision {
+    pub fn kind(&self) -> DecisionKind {
+        match self {
+            Self::Allow { .. } => DecisionKind::Allow,
+            Self::Ask(_) => DecisionKind::Ask,
+            Self::Deny { .. } => DecisionKind::Deny,
+        }
+    }
+
+    /// The rule that decided, if one did.
+    pub fn rule(&self) -> Option<&String> {
+        let (Self::Allow { rule, .. } | Self::Ask(Ask { rule, .. }) | Self::Deny { rule, .. }) = self;
+        rule.as_ref()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,28 +78,10 @@ impl Ask {
     }
 }
 
-impl ToolPolicy {
-    /// Why the tool is hidden from this user, if it is. No rule brings a hidden tool back.
-    pub fn hidden(&self, tool: &str, user: &UserId, autonomy: Autonomy) -> Option<String> {
-        let Some(needed) = Autonomy::needed_for(self.risk) else {
-            return Some(format!("{tool} is forbidden and never runs"));
-        };
-        if !self.exposed {
-            Some(format!("{tool} is not exposed; the operator can add it to `expose`"))
-        } else if self.users.as_ref().is_some_and(|users| !users.contains(user)) {
-            Some(format!("{user} is not among the users of {tool}; the operator can add them to `users`"))
-        } else if autonomy < needed {
-            Some(format!("{tool} is {} risk, which needs autonomy {needed}, and this is {autonomy}", self.risk))
-        } else {
-            None
-        }
-    }
-}
-
-pub fn decide(question: &Question<'_>) -> Decision {
-    let Question { policy, facts, autonomy, nested } = *question;
-    if let Some(reason) = policy.hidden(facts.tool, facts.user, autonomy) {
-        return Decision::Deny { rule: None, reason };
+pub fn decide(input: &DecisionInput<'_>) -> Decision {
+    let DecisionInput { policy, facts, autonomy, nested } = *input;
+    if let Some(hidden) = policy.hidden(facts.user, autonomy) {
+        return Decision::Deny { rule: None, reason: hidden.explain(facts.tool) };
     }
     match by_rules(&policy.rules, facts).unwrap_or_else(|| by_table(policy.risk, autonomy, facts)) {
         Decision::Ask(Ask { rule, reason, .. }) if nested => {
@@ -105,9 +97,9 @@ fn by_rules(rules: &[Arc<Rule>], facts: &Facts<'_>) -> Option<Decision> {
     for rule in rules {
         match (applies(rule, facts), rule.then) {
             (Ok(false), _) => {}
-            (Ok(true), RuleEffect::Allow) => allowing = allowing.or(Some(rule)),
-            (Ok(true), RuleEffect::Ask) => asking.push(rule),
-            (Ok(true), RuleEffect::Deny) => {
+            (Ok(true), DecisionKind::Allow) => allowing = allowing.or(Some(rule)),
+            (Ok(true), DecisionKind::Ask) => asking.push(rule),
+            (Ok(true), DecisionKind::Deny) => {
                 return Some(Decision::Deny { rule: Some(rule.id.clone()), reason: rule.explain("denies this call") });
             }
             (Err(error), _) => {

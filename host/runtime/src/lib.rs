@@ -8,7 +8,7 @@ pub mod sandbox;
 pub mod store;
 
 pub use call::*;
-pub use catalog::{Catalog, Federation, GateOptions, Problem, Tool, component_files};
+pub use catalog::{Catalog, GateOptions, Problem, SourceKind, SourceListing, Tool, ToolProvider, component_files};
 pub use gate::*;
 pub use sandbox::Permit;
 pub use store::{Store, StoreError};

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use futures::future::try_join_all;
 use tokio_util::sync::CancellationToken;
-use toolward_policy::{Decision, Risk};
+use toolward_policy::Decision;
 use toolward_runtime::{Arguments, Outcome, Request, Status};
 
 use super::{
@@ -53,11 +53,7 @@ impl Agent {
             CallMode::Intercepted(why) => {
                 let outcome = self.gate.refuse(&self.caller, request(), why.clone()).await;
                 // A call that is merely malformed is no search for a way round the rules.
-                vec![if first.flaw.is_some() {
-                    Outcome::saying(Status::Invalid, format!("invalid: {why}"))
-                } else {
-                    outcome
-                }]
+                vec![if first.flaw.is_some() { Outcome::ended(Status::Invalid, why) } else { outcome }]
             }
         };
         let mut approvals = Vec::new();
@@ -107,7 +103,7 @@ impl Agent {
         if self.caller.attended && matches!(self.decision(&call.tool, call).await, Decision::Ask(_)) {
             return CallMode::Asking;
         }
-        let is_safe = self.catalog.tools.get(call.tool.as_str()).is_some_and(|tool| tool.risk() == Risk::Safe);
+        let is_safe = self.catalog.tools.get(call.tool.as_str()).is_some_and(|tool| !tool.has_effects());
         if is_safe { CallMode::Together } else { CallMode::Alone }
     }
 
@@ -153,7 +149,7 @@ impl Agent {
                 None if call.tool != QUESTION_TOOL => {
                     self.gate.call(&self.caller, self.request(index, &call, &cancelled)).await
                 }
-                _ => Outcome::saying(Status::Cancelled, "cancelled: the call did not start"),
+                _ => Outcome::ended(Status::Cancelled, "the call did not start"),
             };
             let result = CallResult { call: index, status: outcome.status, text: outcome.text(), ..Default::default() };
             self.session.record(TranscriptEntry::Result(result)).await?;

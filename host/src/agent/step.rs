@@ -21,8 +21,6 @@ const MAX_EMPTY_REPLIES: u32 = 3;
 impl Agent {
     /// Asks the model for one reply.
     pub(super) async fn step(&mut self, stop: &CancellationToken) -> Result<Option<TaskEnding>> {
-        // What the model is about to be shown may have tainted the session.
-        self.refresh_caller().await?;
         let tools: Vec<_> = self.offered().cloned().collect();
         let mut offers: Vec<_> = tools.iter().map(|tool| OfferedTool::of(tool)).collect();
         offers.extend((self.caller.attended && !tools.is_empty()).then(question_tool));

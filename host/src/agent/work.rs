@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
-use toolward_runtime::{Caller, Catalog, Gate, Via};
+use toolward_runtime::{Caller, Catalog, Gate};
 
 use super::{
     budget::{BudgetKind, SpentBudget},
@@ -44,7 +44,7 @@ impl Agent {
     /// Works until the task ends or `interrupt` is cancelled. Either way the session can be resumed.
     pub async fn work(&mut self, interrupt: &CancellationToken) -> Result<TaskReport> {
         self.session.begin().await?;
-        self.refresh_caller().await?;
+        self.caller.task = self.session.tasks.saturating_sub(1);
         let ending = loop {
             // The time budget cancels only this child, since the person may yet raise it.
             match self.work_until_ending(&interrupt.child_token()).await? {
@@ -64,6 +64,7 @@ impl Agent {
             if let Some(ending) = self.ending(stop) {
                 return Ok(ending);
             }
+            self.caller.reply = Some(self.session.conversation.replies() as u64);
             let has_calls = self.session.conversation.open_calls().next().is_some();
             let ending = if has_calls { self.make_calls(stop).await? } else { self.step(stop).await? };
             if let Some(ending) = ending {
@@ -99,16 +100,6 @@ impl Agent {
         }
         let answer = self.frontend.ask_to_raise(spent.limit, spent.raised);
         interrupt.run_until_cancelled(answer).await == Some(true)
-    }
-
-    pub(super) async fn refresh_caller(&mut self) -> Result<()> {
-        self.caller.task = self.session.tasks.saturating_sub(1);
-        // Taint never wears off, so there is no need to ask again.
-        if !self.caller.tainted {
-            self.caller.tainted =
-                self.gate.caller(self.caller.user.clone(), &self.session.id, Via::Agent).await?.tainted;
-        }
-        Ok(())
     }
 
     pub(super) fn budget_left(&self, kind: BudgetKind) -> u64 {

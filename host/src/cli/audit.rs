@@ -13,29 +13,11 @@ use serde_json::json;
 use toolward_policy::{text::without_byte_order_mark, units::Span};
 use toolward_runtime::{
     Digest, Store,
-    store::audit::{AuditEntry, Broken, Filter, Order, Page, Record, STARTED, Verified, Verifier},
+    store::audit::{AuditEntry, AuditStatus, Broken, Filter, Order, Page, Record, Verified, Verifier},
 };
 
 use super::Globals;
 use crate::terminal;
-
-const STATUSES: [&str; 15] = [
-    "ok",
-    "invalid",
-    "failed",
-    "limit",
-    "denied",
-    "pending",
-    "dry_run",
-    "cancelled",
-    "unknown",
-    STARTED,
-    "approved",
-    "rejected",
-    "created",
-    "revoked",
-    "pruned",
-];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,7 +27,7 @@ pub struct Args {
     tool: Option<String>,
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    #[arg(long, value_parser = STATUSES)]
+    #[arg(long, value_parser = known_status)]
     status: Option<String>,
     /// From this time: 2027-01-04, 2027-01-04T09:30:00Z, or 2h for two hours ago
     #[arg(long, value_name = "TIME", value_parser = moment)]
@@ -78,6 +60,11 @@ enum Command {
         #[arg(long, value_name = "FILE")]
         archive: PathBuf,
     },
+}
+
+fn known_status(text: &str) -> Result<String, String> {
+    let names: Vec<String> = AuditStatus::all().map(|status| status.to_string()).collect();
+    names.iter().find(|name| *name == text).cloned().ok_or_else(|| format!("possible values: {}", names.join(", ")))
 }
 
 /// A time with no offset is in UTC, as the records are.
@@ -151,13 +138,15 @@ async fn list(globals: &Globals, store: &Store, filter: &Filter, last: Option<us
 
 fn in_words(record: &Record) -> anyhow::Result<String> {
     let AuditEntry { user, session, tool, status, arguments, result, approvers, .. } = record.entry()?;
-    let style = status.parse().map_or_else(|_| console::Style::new().dim(), terminal::status_style);
+    let style = match status {
+        AuditStatus::Ended(status) => terminal::status_style(status),
+        _ => console::Style::new().dim(),
+    };
     let arguments = terminal::one_line(arguments.as_deref().map_or("", |arguments| arguments.get()), 60);
     let by = if approvers.is_empty() { String::new() } else { format!(" [{}]", approvers.join(", ")) };
-    let result = result.as_deref().map(|text| text.strip_prefix(&format!("{status}: ")).unwrap_or(text));
-    let result = result.map(|text| format!(" → {}", terminal::one_line(text, 100))).unwrap_or_default();
+    let result = result.map(|text| format!(" → {}", terminal::one_line(&text, 100))).unwrap_or_default();
     let (who, tool) = (terminal::one_line(&format!("{user} {session}"), 400), terminal::one_line(&tool, 64));
-    let status = style.apply_to(format!("{:<8}", terminal::plain(&status)));
+    let status = style.apply_to(format!("{:<8}", status.to_string()));
     Ok(format!(
         "{:>4} {:.0} {who} {status} {tool} {arguments}{}{result}",
         record.seq,

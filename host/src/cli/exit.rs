@@ -27,6 +27,9 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     if !reader_left {
         terminal::error(&format!("{error:#}"));
     }
+    if let Some(JoinError::NotYours(_)) = error.downcast_ref() {
+        terminal::say("  Give its user with --user.");
+    }
     let is_usage = error.is::<terminal::UsageError>()
         || error.is::<ConfigError>()
         || matches!(error.downcast_ref(), Some(JoinError::BadId(_) | JoinError::NotYours(_)));

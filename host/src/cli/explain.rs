@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use toolward_policy::Decision;
-use toolward_runtime::{Caller, Explanation};
+use toolward_runtime::{Caller, Explanation, Via};
 
 use super::{Globals, call};
 use crate::{open_gate, terminal, workspace::Narrowing};
@@ -22,8 +22,11 @@ pub async fn run(globals: &Globals, Args { call: args, tainted }: Args) -> anyho
     let arguments = args.arguments.map(call::read_arguments).transpose()?;
     let gate = open_gate::loaded(&globals.workspace()?.with_folders(&args.folders.into())?).await?;
     let caller = call::caller(&gate, globals, args.session.as_deref()).await?;
-    let caller =
-        Caller { scope: Narrowing::from(args.narrowing).scope()?, tainted: caller.tainted || tainted, ..caller };
+    let caller = Caller {
+        scope: Narrowing::from(args.narrowing).scope()?,
+        via: if tainted { Via::Mcp } else { caller.via },
+        ..caller
+    };
     let explanation = gate.explain(&caller, &args.name, arguments).await;
     gate.close().await;
     if globals.json {

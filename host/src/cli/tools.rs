@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use serde_json::{Value, json};
-use toolward_runtime::{Caller, Catalog, Tool, Via};
+use toolward_runtime::{Caller, Catalog, SourceKind, Tool, Via};
 
 use super::Globals;
 use crate::{open_gate, terminal};
@@ -32,7 +32,8 @@ pub async fn run(globals: &Globals) -> anyhow::Result<ExitCode> {
 
 /// The list is what this user's model would see. The operator is also told what it would not.
 fn say_hidden(catalog: &Catalog, caller: &Caller, json: bool) {
-    for why in catalog.tools.values().filter(|_| !json).filter_map(|tool| catalog.hidden(tool, caller)) {
+    let why_hidden = |tool: &Tool| Some(catalog.hidden(tool, caller)?.explain(&tool.name));
+    for why in catalog.tools.values().filter(|_| !json).filter_map(|tool| why_hidden(tool)) {
         terminal::say(&format!("hidden: {why}"));
     }
 }
@@ -41,13 +42,15 @@ fn row(tool: &Tool) -> Vec<String> {
     let need = |need: &toolward_policy::Need| {
         if tool.capabilities.meets(need) { need.to_string() } else { format!("{need} (not granted)") }
     };
-    let needs = match (&tool.component, &tool.info.needs) {
-        (None, _) => "not sandboxed".to_owned(),
+    let needs = match (tool.is_sandboxed, &tool.info.needs) {
+        (false, _) => "not sandboxed".to_owned(),
         (_, None) => "whatever is granted".to_owned(),
         (_, Some(needs)) => needs.iter().map(need).collect::<Vec<_>>().join(", "),
     };
-    let from =
-        if tool.component.is_some() { format!("{}.wasm", tool.source) } else { format!("server {}", tool.source) };
+    let from = match tool.source_kind {
+        SourceKind::Component => format!("{}.wasm", tool.source),
+        kind => format!("{kind} {}", tool.source),
+    };
     let cells =
         [(&*tool.name, 64), (&tool.risk().to_string(), 9), (&from, 60), (&needs, 200), (tool.description(), 60)];
     cells.map(|(text, width)| terminal::one_line(text, width)).into()
@@ -66,7 +69,7 @@ pub fn as_json(tool: &Tool) -> Value {
         "idempotent": tool.info.idempotent,
         "source": &*tool.source,
         "sha256": tool.digest,
-        "sandboxed": tool.component.is_some(),
+        "sandboxed": tool.is_sandboxed,
         "needs": needs.map(|need| json!({ "need": need, "granted": tool.capabilities.meets(need) })).collect::<Vec<_>>(),
         "capabilities": &*tool.capabilities,
     })

@@ -10,11 +10,11 @@ use rmcp::{
     service::PeerRequestOptions,
 };
 use serde_json::{Value, json};
-use toolward_runtime::{Content, Failure, FailureKind, Outcome, Output, Permit, ToolInfo};
+use toolward_runtime::{Content, Failure, FailureKind, Outcome, Output, Permit, RunEnding, ToolInfo};
 
 use super::link::{Connection, Link};
 
-pub async fn call(link: &Link, tool: &ToolInfo, permit: Permit) -> Result<Output, Failure> {
+pub async fn call(link: &Link, tool: &ToolInfo, permit: Permit) -> Result<RunEnding, Failure> {
     let failure = |kind, what: &str| Failure { kind, message: format!("the server {} {what}", permit.source) };
     let connection = link.connection().await.map_err(|_| failure(FailureKind::Retryable, "is unavailable"))?;
     if !connection.tools.contains(tool) {
@@ -25,22 +25,23 @@ pub async fn call(link: &Link, tool: &ToolInfo, permit: Permit) -> Result<Output
     params.arguments = serde_json::from_str(&permit.arguments)
         .map_err(|error| Failure { kind: FailureKind::InvalidInput, message: error.to_string() })?;
 
+    let unknown = |what: &str| Ok(RunEnding::Unknown(format!("the server {} {what}", permit.source)));
     match request(&connection, params, &permit).await {
-        Ok(ServerResult::CallToolResult(result)) => output_of(result),
-        Ok(ServerResult::EmptyResult(_)) => Ok(Output::default()),
+        Ok(ServerResult::CallToolResult(result)) => output_of(result).map(RunEnding::Returned),
+        Ok(ServerResult::EmptyResult(_)) => Ok(RunEnding::Returned(Output::default())),
         Ok(ServerResult::InputRequiredResult(_)) => {
             Err(failure(FailureKind::Failed, "asked a question of its own, and toolward passes none on"))
         }
-        Ok(_) => Err(failure(FailureKind::Failed, "answered with something other than a tool's result")),
+        Ok(_) => unknown("answered with something other than a tool's result"),
         Err(ServiceError::McpError(error)) => {
             let kind =
                 if error.code == ErrorCode::INVALID_PARAMS { FailureKind::InvalidInput } else { FailureKind::Failed };
             Err(Failure { kind, message: error.message.into_owned() })
         }
-        Err(ServiceError::ResponseTooLarge { .. }) => Err(failure(FailureKind::Failed, "sent too large a result")),
+        Err(ServiceError::ResponseTooLarge { .. }) => unknown("sent too large a result"),
         Err(_) => {
             connection.client.stale.notify_one();
-            Err(failure(FailureKind::Failed, "did not answer, so the call may or may not have run"))
+            unknown("did not answer")
         }
     }
 }

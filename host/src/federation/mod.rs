@@ -4,14 +4,14 @@ mod call;
 mod connect;
 mod link;
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::task::TaskTracker;
-use toolward_policy::config::Server;
-use toolward_runtime::{Failure, Federation, Output, Permit, ToolInfo};
+use toolward_policy::{Config, config::Server};
+use toolward_runtime::{Permit, Run, RunEnding, SourceKind, SourceListing, ToolInfo, ToolProvider};
 
 use self::link::Link;
 
@@ -40,27 +40,38 @@ impl Servers {
     }
 }
 
-impl Federation for Servers {
-    fn list<'a>(
-        &'a self,
-        servers: &'a BTreeMap<String, Server>,
-    ) -> BoxFuture<'a, BTreeMap<String, Result<Vec<ToolInfo>, String>>> {
+impl Servers {
+    async fn listing(&self, name: &str, server: &Server) -> SourceListing {
+        let connection = self.link(name, server).connection().await;
+        SourceListing {
+            kind: SourceKind::Server,
+            name: name.to_owned(),
+            prefix: server.prefix.clone(),
+            expose: server.expose.clone(),
+            pins: server.pins.clone(),
+            destination: serde_json::json!([server.command, server.url]),
+            tools: connection.as_ref().map(|connection| connection.tools.clone()).unwrap_or_default(),
+            unavailable: connection.err(),
+            ..SourceListing::default()
+        }
+    }
+}
+
+impl ToolProvider for Servers {
+    fn list<'a>(&'a self, config: &'a Arc<Config>) -> BoxFuture<'a, Vec<SourceListing>> {
+        let servers = &config.servers;
         self.links.lock().retain(|link| servers.iter().any(|(name, server)| link.leads_to(name, server)));
-        let listings = servers.iter().map(async |(name, server)| {
-            let connection = self.link(name, server).connection().await;
-            (name.clone(), connection.map(|connection| connection.tools.clone()))
-        });
-        let listings = join_all(listings);
-        Box::pin(async move { listings.await.into_iter().collect() })
+        Box::pin(join_all(servers.iter().map(|(name, server)| self.listing(name, server))))
     }
 
-    fn call<'a>(
-        &'a self,
-        server: &'a Server,
-        tool: &'a ToolInfo,
-        permit: Permit,
-    ) -> BoxFuture<'a, Result<Output, Failure>> {
-        Box::pin(async move { call::call(&self.link(&permit.source, server), tool, permit).await })
+    fn call<'a>(&'a self, config: &'a Config, tool: &'a ToolInfo, permit: Permit) -> BoxFuture<'a, Run> {
+        Box::pin(async move {
+            let Some(server) = config.servers.get(&*permit.source) else {
+                return RunEnding::Crashed("its server is no longer configured".to_owned()).into();
+            };
+            let link = self.link(&permit.source, server);
+            call::call(&link, tool, permit).await.unwrap_or_else(RunEnding::Failed).into()
+        })
     }
 
     fn close(&self) -> BoxFuture<'_, ()> {

@@ -17,8 +17,12 @@ pub use escape::{one_line, plain, shell_word, visible_json};
 use serde::Serialize;
 pub use signals::{StopSignals, cancel_on_signal};
 pub use spinner::spinner;
+use toolward_policy::Need;
 use toolward_runtime::{Outcome, Status};
 pub use usage::{UsageError, usage};
+
+/// The component that `--read` and `--write` are for.
+pub const FILE_TOOLS: &str = "files";
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write to stdout")]
@@ -77,7 +81,7 @@ pub fn say_details(outcome: &Outcome) {
     for line in outcome.hints.iter().flat_map(|hint| hint.lines()) {
         say(&format!("  {}", plain(line)));
     }
-    if outcome.hints.iter().any(|hint| hint.contains("[components.files]")) {
+    if outcome.missing_grants.iter().any(|(source, need)| source == FILE_TOOLS && matches!(need, Need::Files { .. })) {
         say("  Or give `--read PATH` or `--write PATH` on the command line.");
     }
 }

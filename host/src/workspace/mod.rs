@@ -22,14 +22,12 @@ use toolward_runtime::{GateOptions, Store, component_files, sandbox::capabilitie
 
 use crate::{
     terminal,
-    terminal::{prompt, usage},
+    terminal::{FILE_TOOLS, prompt, usage},
 };
 
 pub const CONFIG_FILE: &str = "toolward.toml";
 const ENV_FILE: &str = ".env";
 const STORE_FOLDER: &str = ".toolward";
-/// The component that `--read` and `--write` are for.
-const FILE_TOOLS: &str = "files";
 const MAX_TEXT_BYTES: u64 = 8 << 20;
 /// These are scrubbed like any secret, wherever they turn up.
 const MODEL_KEYS: [&str; 5] =
@@ -183,7 +181,7 @@ impl Workspace {
         self.store.clone()
     }
 
-    /// What a gate over this workspace is made from, but for its way to other servers.
+    /// What a gate over this workspace is made from, but for its providers.
     pub fn gate_options(&self) -> anyhow::Result<GateOptions> {
         Ok(GateOptions {
             workspace: self.dir.clone(),
@@ -192,7 +190,7 @@ impl Workspace {
             private: vec![self.home.trust_folder.clone()],
             compiler: std::env::current_exe()?,
             built_in: self.built_in()?,
-            federation: None,
+            providers: Vec::new(),
         })
     }
 

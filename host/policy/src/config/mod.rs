@@ -29,7 +29,7 @@ pub use python::Python;
 use serde::Deserialize;
 pub use servers::Server;
 pub use service::{Approvals, Http, Oidc};
-pub use tools::{Rule, RuleEffect, ToolSettings, Total, Undo};
+pub use tools::{Rule, ToolSettings, Total, Undo};
 pub use variables::Secret;
 use variables::Variables;
 

@@ -9,7 +9,7 @@ use super::{
     error::{At, Mistake, require},
 };
 use crate::{
-    Expression, Quorum, Risk, UserId,
+    DecisionKind, Expression, Quorum, Risk, UserId,
     units::{Rate, Span},
 };
 
@@ -76,14 +76,6 @@ impl ToolSettings {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum RuleEffect {
-    Allow,
-    Ask,
-    Deny,
-}
-
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
@@ -93,7 +85,7 @@ pub struct Rule {
     /// A glob.
     pub tool: String,
     pub when: Option<Expression>,
-    pub then: RuleEffect,
+    pub then: DecisionKind,
     /// Said to the model and to approvers.
     pub reason: Option<String>,
     pub approvers: Option<Vec<UserId>>,
@@ -116,7 +108,7 @@ impl Rule {
     pub(super) fn check(&self) -> Result<(), Mistake> {
         self.when.iter().try_for_each(|when| when.check_names(&CALL_VARIABLES)).at(&["when"])?;
         let names_people = self.approvers.is_some() || self.approvals.is_some();
-        require(!names_people || self.then == RuleEffect::Ask, "then", "only a rule that asks can have approvers")?;
+        require(!names_people || self.then == DecisionKind::Ask, "then", "only a rule that asks can have approvers")?;
         let people = self.approvers.as_ref().map_or(1, |people| people.iter().collect::<BTreeSet<_>>().len());
         require(people > 0, "approvers", "name at least one approver, or leave the key out")?;
         let message = "`approvals` must be at least 1, and `approvers` must name that many different people";

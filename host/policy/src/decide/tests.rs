@@ -20,7 +20,12 @@ impl Case {
     fn permits(&self) -> u8 {
         let (user, arguments) = ("alice".parse().unwrap(), json!({ "amount": self.amount }));
         let facts = Facts::new(&user, &[], "pay", self.tainted, &arguments);
-        match decide(&Question { policy: &self.policy, autonomy: self.autonomy, facts: &facts, nested: self.nested }) {
+        match decide(&DecisionInput {
+            policy: &self.policy,
+            autonomy: self.autonomy,
+            facts: &facts,
+            nested: self.nested,
+        }) {
             Decision::Deny { .. } => 0,
             Decision::Ask(_) => 1,
             Decision::Allow { .. } => 2,

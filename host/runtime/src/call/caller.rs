@@ -41,7 +41,9 @@ pub struct Caller {
     pub session: Arc<str>,
     /// Tells the turns of a chat apart, for `max_calls`.
     pub task: u64,
-    pub tainted: bool,
+    /// Numbers the model's reply that holds this call. The model chose all the calls of one reply before it saw
+    /// any of their results, so those results taint only later replies.
+    pub reply: Option<u64>,
     pub via: Via,
     pub scope: Arc<Scope>,
     /// Someone is asked on the spot, so the webhook stays quiet unless a rule names approvers.
@@ -51,12 +53,8 @@ pub struct Caller {
 impl Caller {
     /// A caller in a new session.
     pub fn new(user: UserId, via: Via) -> Self {
-        let (session, tainted) = (random_id("s-", 12).into(), via == Via::Mcp);
-        Self { user, groups: Vec::new(), session, task: 0, tainted, via, scope: Arc::default(), attended: false }
-    }
-
-    pub(crate) fn is_tainted(&self) -> bool {
-        self.tainted || self.via == Via::Mcp
+        let session = random_id("s-", 12).into();
+        Self { user, groups: Vec::new(), session, task: 0, reply: None, via, scope: Arc::default(), attended: false }
     }
 
     pub(crate) fn all_groups(&self, config: &Config) -> Vec<String> {

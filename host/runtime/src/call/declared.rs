@@ -33,6 +33,26 @@ pub enum Content {
     Other(Value),
 }
 
+impl Content {
+    /// As plain text. What is binary is only named.
+    pub fn text(&self) -> String {
+        let block = match self {
+            Self::Text(text) => return text.clone(),
+            Self::Blob { mime_type, data } => return format!("[{mime_type:.200}, {} bytes]", data.len()),
+            Self::Other(block) => block,
+        };
+        let field = |name| block.get("resource").and_then(|resource| resource.get(name)?.as_str());
+        match (field("text"), field("blob")) {
+            (Some(text), _) => text.to_owned(),
+            (None, Some(base64)) => {
+                let (uri, mime_type) = (field("uri").unwrap_or_default(), field("mimeType").unwrap_or("binary"));
+                format!("[{uri:.200}: {mime_type:.200}, {} bytes]", base64.trim_end_matches('=').len() * 3 / 4)
+            }
+            (None, None) => block.to_string(),
+        }
+    }
+}
+
 mod as_base64 {
     use base64::{Engine, prelude::BASE64_STANDARD};
     use serde::{Deserialize, Deserializer, Serializer, de::Error};

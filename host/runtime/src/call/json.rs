@@ -5,8 +5,52 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-/// Like `serde_json::from_str`, but a key that appears twice is an error.
+/// Any text may hold this many values, and a longer one may hold one for each [`BYTES_PER_VALUE`].
+const MAX_VALUES: usize = 250_000;
+const BYTES_PER_VALUE: usize = 32;
+/// An object or an array takes as much memory as this many plain values.
+const CONTAINER_WEIGHT: usize = 5;
+
+#[derive(Debug, thiserror::Error)]
+#[error("it has over {0} values, where an object or array counts as {CONTAINER_WEIGHT}; send fewer at a time")]
+pub struct TooManyValues(usize);
+
+/// Refuses text such as `[{"":0},…]`, which would take over a hundred times its size once parsed. Builds nothing.
+pub fn check_value_count(text: &[u8]) -> Result<(), TooManyValues> {
+    let limit = MAX_VALUES.max(text.len() / BYTES_PER_VALUE);
+    if text.len() * CONTAINER_WEIGHT <= limit {
+        return Ok(());
+    }
+    let (mut values, mut rest) = (0, text);
+    while let Some((byte, after)) = rest.split_first() {
+        rest = after;
+        match byte {
+            b'"' => rest = after_string(rest),
+            b',' => values += 1,
+            b'[' | b'{' => values += CONTAINER_WEIGHT,
+            _ => {}
+        }
+        if values > limit {
+            return Err(TooManyValues(limit));
+        }
+    }
+    Ok(())
+}
+
+/// What follows the quote that ends the string which `text` starts inside.
+fn after_string(mut text: &[u8]) -> &[u8] {
+    while let Some(at) = memchr::memchr2(b'"', b'\\', text) {
+        if text.get(at) == Some(&b'"') {
+            return text.get(at + 1..).unwrap_or_default();
+        }
+        text = text.get(at + 2..).unwrap_or_default();
+    }
+    &[]
+}
+
+/// Like `serde_json::from_str`, but a key that appears twice is an error, and so are too many values.
 pub fn parse(text: &str) -> serde_json::Result<Value> {
+    check_value_count(text.as_bytes()).map_err(de::Error::custom)?;
     let mut reader = serde_json::Deserializer::from_str(text);
     let value = Unambiguous.deserialize(&mut reader)?;
     reader.end().map(|()| value)

@@ -8,7 +8,9 @@ pub mod json;
 mod lint;
 mod outcome;
 mod progress;
+mod run;
 pub(crate) mod schema;
+mod sealed;
 mod secrets;
 
 pub use caller::{Caller, Scope, Via};
@@ -20,5 +22,7 @@ pub(crate) use lint::{check_declaration, compile_schemas};
 pub(crate) use outcome::Exceeded;
 pub use outcome::{HttpRecord, Limit, MAX_RESULT_BYTES, Outcome, Status, Usage};
 pub use progress::{Progress, ProgressSink};
+pub use run::{Run, RunEnding};
+pub(crate) use sealed::Sealed;
 pub use secrets::Secrets;
 pub(crate) use secrets::StreamScrubber;

@@ -1,9 +1,10 @@
 //! How a call ended.
 
-use std::{fmt, str::FromStr, time::Duration};
+use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use toolward_policy::{DecisionKind, Need};
 
 use crate::call::{Content, FailureKind};
 
@@ -22,7 +23,7 @@ pub enum Status {
     Pending,
     DryRun,
     Cancelled,
-    /// It started, and then the host died.
+    /// It started, and nobody knows how it ended: the host died, or the server that ran it did.
     Unknown,
 }
 
@@ -41,17 +42,16 @@ pub enum Limit {
 #[error("the call exceeded its {0} limit")]
 pub(crate) struct Exceeded(pub Limit);
 
+impl Status {
+    pub const ALL: [Self; 9] = {
+        use Status::*;
+        [Ok, Invalid, Failed, Limit, Denied, Pending, DryRun, Cancelled, Unknown]
+    };
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
-    }
-}
-
-impl FromStr for Status {
-    type Err = serde::de::value::Error;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::deserialize(serde::de::value::StrDeserializer::new(text))
     }
 }
 
@@ -91,18 +91,22 @@ pub struct Outcome {
     /// For the model: the result, or what went wrong and what it can do next.
     pub content: Vec<Content>,
     pub structured: Option<Value>,
+    /// The start of why it did not succeed, without the status that its text begins with.
+    pub reason: Option<String>,
     pub limit: Option<Limit>,
     /// The approval that the call waits for, or spent.
     pub approval: Option<String>,
     /// Set when the tool itself reported the failure.
     pub failure: Option<FailureKind>,
-    /// `allow`, `ask` or `deny`, if the call came as far as a decision.
-    pub decision: Option<String>,
+    /// Present if the call came as far as a decision.
+    pub decision: Option<DecisionKind>,
     pub rule: Option<String>,
     pub usage: Usage,
     pub cached: bool,
     /// For the operator, never the model: such as the lines that would grant what was missing.
     pub hints: Vec<String>,
+    /// For the operator, when the call failed: what its tool needs and lacks, with the name of the tool's source.
+    pub missing_grants: Vec<(String, Need)>,
     /// For the operator, never the model: what the tool logged or printed.
     pub logs: Vec<String>,
 }
@@ -112,20 +116,20 @@ impl Outcome {
         Self { status, content: vec![Content::Text(message.into())], ..Self::default() }
     }
 
+    /// A call that did not succeed. The model is told the status, and then `why`.
+    pub fn ended(status: Status, why: impl Into<String>) -> Self {
+        let why = why.into();
+        let label = if status == Status::DryRun { "dry run".to_owned() } else { status.to_string() };
+        let text = format!("{label}: {why}");
+        Self { reason: Some(why), ..Self::saying(status, text) }
+    }
+
     /// The content as plain text, or the structured result when there is no content.
     pub fn text(&self) -> String {
-        let text_of = |content: &Content| match content {
-            Content::Text(text) => text.clone(),
-            Content::Blob { mime_type, data } => format!("[{mime_type}, {} bytes]", data.len()),
-            Content::Other(block) => match block.pointer("/resource/text").and_then(Value::as_str) {
-                Some(text) => text.to_owned(),
-                None => block.to_string(),
-            },
-        };
         match (self.content.as_slice(), &self.structured) {
             ([], Some(structured)) => structured.to_string(),
-            ([only], _) => text_of(only),
-            (content, _) => content.iter().map(text_of).collect::<Vec<_>>().join("\n"),
+            ([only], _) => only.text(),
+            (content, _) => content.iter().map(Content::text).collect::<Vec<_>>().join("\n"),
         }
     }
 }

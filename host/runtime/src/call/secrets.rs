@@ -34,6 +34,16 @@ impl Secrets {
         self.values.is_empty()
     }
 
+    pub(super) fn values(&self) -> &[Secret] {
+        &self.values
+    }
+
+    /// The secrets that are in `text`, in any spelling.
+    pub(super) fn held_by(&self, text: &str) -> Vec<&Secret> {
+        let is_held = |secret: &&Secret| !Self::new(std::slice::from_ref(secret)).find(text.as_bytes()).is_empty();
+        self.values.iter().filter(is_held).collect()
+    }
+
     pub fn scrub<'a>(&self, text: &'a str) -> Cow<'a, str> {
         match self.scrub_bytes(text.as_bytes()) {
             Cow::Borrowed(_) => Cow::Borrowed(text),

@@ -1,18 +1,22 @@
 //! One snapshot of the configuration and of the tools that it governs.
 
-mod federation;
+mod files;
+mod found;
 mod load;
 mod options;
+mod provider;
+mod renames;
 mod tool;
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
-pub use federation::Federation;
-pub use load::component_files;
+pub use files::component_files;
 pub(crate) use load::{Loader, Mismatch};
 pub use options::GateOptions;
+pub use provider::{SourceKind, SourceListing, ToolProvider};
+pub(crate) use tool::Runner;
 pub use tool::Tool;
-use toolward_policy::Config;
+use toolward_policy::{Config, Hidden};
 
 use crate::{
     call::{Caller, Secrets},
@@ -51,10 +55,10 @@ impl Catalog {
     }
 
     /// Why `tool` is hidden from this caller, if it is.
-    pub fn hidden(&self, tool: &Tool, caller: &Caller) -> Option<String> {
-        tool.policy.hidden(&tool.name, &caller.user, caller.scope.autonomy(&self.config)).or_else(|| {
+    pub fn hidden(&self, tool: &Tool, caller: &Caller) -> Option<Hidden> {
+        tool.policy.hidden(&caller.user, caller.scope.autonomy(&self.config)).or_else(|| {
             let is_left_out = caller.scope.tools.as_ref().is_some_and(|globs| !globs.is_match(&*tool.name));
-            is_left_out.then(|| format!("{} is not among the tools that --tools allows", tool.name))
+            is_left_out.then_some(Hidden::OutOfScope)
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use super::Federation;
+use super::ToolProvider;
 use crate::store::Store;
 
 pub struct GateOptions {
@@ -17,5 +17,5 @@ pub struct GateOptions {
     pub compiler: PathBuf,
     /// Components from outside `tools/`, by name. Each stands in for a file of that name.
     pub built_in: BTreeMap<String, PathBuf>,
-    pub federation: Option<Arc<dyn Federation>>,
+    pub providers: Vec<Arc<dyn ToolProvider>>,
 }

@@ -8,6 +8,7 @@ use toolward_policy::{
     config::{Grants, Limits, ToolSettings},
 };
 
+use super::{SourceKind, ToolProvider};
 use crate::{
     call::{Digest, ToolInfo, check_declaration, compile_schemas, schema::Schema},
     sandbox::Component,
@@ -16,13 +17,15 @@ use crate::{
 pub struct Tool {
     /// With the operator's prefix.
     pub name: Arc<str>,
-    /// The name of its file without `.wasm`, or of its server.
+    /// The name of its file without `.wasm`, or of its section in the configuration.
     pub source: Arc<str>,
-    /// `None` for a tool of another MCP server, which has no sandbox.
-    pub component: Option<Arc<Component>>,
+    pub source_kind: SourceKind,
+    /// Whether it can reach nothing but its `capabilities`.
+    pub is_sandboxed: bool,
+    pub(crate) runner: Runner,
     /// As the tool declared it.
     pub info: ToolInfo,
-    /// Of the component's bytes, or of a server tool's definition.
+    /// Of the component's bytes, or else of the tool's definition.
     pub digest: Digest,
     pub policy: ToolPolicy,
     pub settings: ToolSettings,
@@ -33,15 +36,36 @@ pub struct Tool {
     pub(crate) output: Schema,
     /// The input schema without its bound arguments, if there are any.
     narrowed_schema: Option<Value>,
+    destination: Arc<Value>,
     identity: OnceLock<Digest>,
+    /// It may call a tool that has effects, however indirectly.
+    pub(super) has_inner_effects: bool,
+}
+
+#[derive(Clone)]
+pub(crate) enum Runner {
+    Sandbox(Arc<Component>),
+    Provider(Arc<dyn ToolProvider>),
 }
 
 /// Where a tool comes from, and what the operator says about that place.
 pub(super) struct ToolSource<'a> {
     pub name: Arc<str>,
-    pub component: Option<(&'a Arc<Component>, &'a Grants)>,
+    pub kind: SourceKind,
+    pub runner: Runner,
+    pub reach: Reach<'a>,
+    pub is_sandboxed: bool,
+    pub is_linted: bool,
+    pub destination: Arc<Value>,
     pub prefix: &'a str,
     pub expose: Option<&'a [String]>,
+}
+
+pub(super) enum Reach<'a> {
+    /// Each tool gets what it needs of these.
+    Granted(&'a Grants),
+    /// The same for all of the source's tools.
+    Fixed(Arc<Capabilities>),
 }
 
 /// Every provider and MCP client wants `"type": "object"` spelled out.
@@ -64,16 +88,19 @@ impl Tool {
     pub(super) fn new(config: &Config, source: &ToolSource<'_>, info: &ToolInfo) -> Result<Self, String> {
         let name = format!("{}{}", source.prefix, info.name);
         check_declaration(&name, info)?;
-        let is_sound = source.component.is_some_and(|(component, _)| component.is_sound);
-        let (input, output) = if is_sound { Default::default() } else { compile_schemas(info)? };
+        let (input, output) = if source.is_linted { Default::default() } else { compile_schemas(info)? };
         let settings = config.tools.get(&name).cloned().unwrap_or_default();
-        let (digest, capabilities, risk) = match source.component {
-            Some((component, grants)) => {
+        let digest = match &source.runner {
+            Runner::Sandbox(component) => component.digest,
+            Runner::Provider(_) => Self::definition_digest(info),
+        };
+        let (capabilities, risk) = match &source.reach {
+            Reach::Granted(grants) => {
                 let capabilities = Capabilities::new(info.needs.as_deref(), grants);
                 let risk = info.risk.max(capabilities.implied_risk());
-                (component.digest, capabilities, risk)
+                (Arc::new(capabilities), risk)
             }
-            None => (Self::definition_digest(info), Capabilities::default(), Risk::High),
+            Reach::Fixed(capabilities) => (capabilities.clone(), info.risk),
         };
         let policy = ToolPolicy {
             risk: settings.risk.unwrap_or(risk),
@@ -84,7 +111,11 @@ impl Tool {
         Ok(Self {
             name: name.into(),
             source: source.name.clone(),
-            component: source.component.map(|(component, _)| component.clone()),
+            source_kind: source.kind,
+            is_sandboxed: source.is_sandboxed,
+            runner: source.runner.clone(),
+            destination: source.destination.clone(),
+            has_inner_effects: false,
             own_name: info.name.as_str().into(),
             info: info.clone(),
             digest,
@@ -92,7 +123,7 @@ impl Tool {
             limits: config.limits.with(&settings.limits),
             narrowed_schema: shown_schema(info, &settings),
             settings,
-            capabilities: Arc::new(capabilities),
+            capabilities,
             input,
             output,
             identity: OnceLock::new(),
@@ -125,19 +156,25 @@ impl Tool {
         self.info.needs.iter().flatten().filter(|need| !self.capabilities.meets(need))
     }
 
-    /// Whether a call may change something, whatever the operator calls its risk.
-    pub(crate) fn has_effects(&self) -> bool {
-        let writes = self.capabilities.files.iter().any(|grant| grant.write)
-            || self.capabilities.state.is_some_and(|state| state.write);
-        self.risk() > Risk::Safe || writes || self.capabilities.implied_risk() == Risk::High
+    /// Whether a call may change something, itself or through other tools, whatever the operator calls its risk.
+    ///
+    /// A call without effects may run beside others, be answered from the cache, and be made again after a crash.
+    pub fn has_effects(&self) -> bool {
+        // A provider knows which of its tools use the source's right to write, and has said so in their risks.
+        let may_write = matches!(self.runner, Runner::Sandbox(_)) && self.capabilities.may_change_something();
+        self.risk() > Risk::Safe || may_write || self.has_inner_effects
     }
 
-    /// Covers the tool's name, bytes and grants. For a server's tool, it covers where the server is.
-    pub(crate) fn identity(&self, config: &Config) -> Digest {
+    /// Whether others could see that a call ran, even if its result is never returned.
+    pub fn reaches_outside(&self) -> bool {
+        matches!(self.runner, Runner::Provider(_)) || !self.capabilities.http.is_empty()
+    }
+
+    /// Covers the tool's name, bytes and grants, and where a provider sends its calls.
+    pub(crate) fn identity(&self) -> Digest {
         *self.identity.get_or_init(|| {
-            let server = config.servers.get(&*self.source).filter(|_| self.component.is_none());
-            let place = server.map(|server| (&server.command, &server.url));
-            let grants = serde_json::json!([&*self.source, &*self.capabilities, self.capabilities.env, place]);
+            let grants =
+                serde_json::json!([&*self.source, &*self.capabilities, self.capabilities.env, &*self.destination]);
             Digest::of_parts(&[&self.name.as_bytes(), &self.digest, &grants.to_string()])
         })
     }

@@ -6,44 +6,44 @@ use std::{
 };
 
 use jiff::Timestamp;
-use serde_json::Value;
-use toolward_policy::{Ask, UserId, config::StateScope};
+use toolward_policy::{Ask, config::StateScope};
 
-use super::{call::GateCall, refusal::Refusal, webhook};
+use super::{
+    call::{GateCall, Prepared},
+    refusal::Refusal,
+    webhook,
+};
 use crate::{
     call::{Digest, Via, random_id},
     catalog::Tool,
-    store::{Admission, Admitted, Approval, ApprovalState, Asking, Cap, Effect, Intent},
+    store::{Admission, Admitted, Approval, ApprovalState, Asking, Cap, Effect, Intent, audit::AuditStatus},
 };
 
-/// Added to a call's own time before its host is taken for dead.
-const GRACE: Duration = Duration::from_secs(30);
+/// How long a call waits for its state, on top of the time that the call which holds it may take.
+const TURN_GRACE: Duration = Duration::from_secs(30);
 
 impl GateCall<'_> {
-    pub async fn admit(
-        &mut self,
-        tool: &Tool,
-        arguments: Value,
-        ask: Option<Ask>,
-        caps: Vec<Cap>,
-    ) -> Result<(), Refusal> {
+    pub async fn admit(&mut self, prepared: Prepared<'_>, ask: Option<Ask>, caps: Vec<Cap>) -> Result<(), Refusal> {
         if self.request.cancel.is_cancelled() {
             return Err(Refusal::Cancelled);
         }
-        let store = self.gate.store();
+        let (store, tool) = (self.gate.store(), prepared.tool);
         let needs_consent = ask.is_some() || self.request.approval.is_some();
-        let reaches_out = tool.component.is_none() || !tool.capabilities.http.is_empty();
-        // Nobody can tell that any other call ran until its result is returned, and that waits for its record.
-        if !(tool.has_effects() || reaches_out || needs_consent || !caps.is_empty() || store.is_failing()) {
+        // The gate's one shortcut: a call with no effects, no way out of its sandbox, no cap to charge and no approval
+        // to spend gets no `started` record. That is safe because the only trace that it can leave is its result, and
+        // `record` returns no result before it has been recorded. Any capability that lets a tool be observed while it
+        // runs would break this, and must count in `has_effects` or `reaches_outside`.
+        if !(tool.has_effects() || tool.reaches_outside() || needs_consent || !caps.is_empty() || store.is_failing()) {
             return Ok(());
         }
-        let asking = needs_consent.then(|| self.asking(tool, arguments, ask)).transpose()?;
-        let admission = Arc::new(Admission { entry: self.entry.clone(), caps, asking, intent: self.intent(tool)? });
-        let patience = if self.outer.is_some() { *self.limits(tool).time } else { *tool.limits.time + GRACE };
-        match self.wait_for_turn(&admission, Instant::now() + patience).await? {
+        let intent = self.intent(&prepared);
+        let asking = needs_consent.then(|| self.asking(prepared, ask));
+        let admission = Arc::new(Admission { entry: self.audit_entry(AuditStatus::Started), caps, asking, intent });
+        let wait = if self.outer.is_some() { *self.limits(tool).time } else { *tool.limits.time + TURN_GRACE };
+        match self.wait_for_turn(&admission, Instant::now() + wait).await? {
             Admitted::Started { approval, approvers } => {
-                (self.entry.approval, self.entry.approvers) =
-                    (approval, approvers.iter().map(UserId::to_string).collect());
+                self.trail.approval = approval;
+                self.trail.approvers = approvers;
                 self.completion.was_admitted = true;
                 Ok(())
             }
@@ -51,7 +51,7 @@ impl GateCall<'_> {
                 if is_new && !(self.caller.attended && approval.ask.quorums.is_empty()) {
                     webhook::announce(self.gate, &self.catalog.config, &approval);
                 }
-                self.entry.approval = Some(approval.id.clone());
+                self.trail.approval = Some(approval.id.clone());
                 Err(Refusal::Pending(approval))
             }
             Admitted::Refused(why) => Err(Refusal::Denied(why)),
@@ -77,8 +77,12 @@ impl GateCall<'_> {
                 Admitted::Busy if Instant::now() < deadline => {}
                 admitted => return Ok(admitted),
             }
-            let pause = tokio::time::sleep(Duration::from_millis(rand::random_range(2..30)));
-            cancel.run_until_cancelled(pause).await.ok_or(Refusal::Cancelled)?;
+            let pause = async {
+                tokio::time::sleep(Duration::from_millis(rand::random_range(2..30))).await;
+                // The call that holds the state may be a dead host's.
+                store.recover().await
+            };
+            cancel.run_until_cancelled(pause).await.ok_or(Refusal::Cancelled)??;
         }
     }
 
@@ -90,26 +94,26 @@ impl GateCall<'_> {
         })
     }
 
-    fn intent(&self, tool: &Tool) -> Result<Intent, Refusal> {
+    fn intent(&self, Prepared { tool, recorded, .. }: &Prepared<'_>) -> Intent {
         let effect = Effect {
-            call: self.entry.call.clone(),
-            parent: self.entry.parent.clone(),
+            call: self.id.clone(),
+            parent: self.outer.map(|(outer, _)| outer.call_id.clone()),
             user: self.caller.user.clone(),
             groups: self.caller.groups.clone(),
             tool: tool.name.to_string(),
-            arguments: self.entry.arguments.clone().ok_or_else(super::arguments::too_large)?,
+            arguments: recorded.scrubbed.clone(),
+            sealed_arguments: recorded.sealed.clone(),
             compensates: self.caller.via == Via::Undo,
         };
-        Ok(Intent {
+        Intent {
             effect: tool.has_effects().then_some(effect),
-            bucket: self.bucket(tool).filter(|_| tool.capabilities.state.is_some_and(|state| state.write)),
-            lasts: (*tool.limits.time + GRACE).saturating_mul(self.retries(tool) + 1),
-        })
+            bucket: self.bucket(tool).filter(|_| tool.capabilities.writes_state()),
+        }
     }
 
-    fn asking(&self, tool: &Tool, mut arguments: Value, ask: Option<Ask>) -> Result<Asking, Refusal> {
+    fn asking(&self, Prepared { tool, mut arguments, recorded, .. }: Prepared<'_>, ask: Option<Ask>) -> Asking {
         let (config, user) = (&self.catalog.config, &self.caller.user);
-        let identity = tool.identity(config);
+        let identity = tool.identity();
         // The order of keys is no part of a call.
         arguments.sort_all_objects();
         let nothing = || Ask { rule: None, reason: String::new(), quorums: Vec::new(), taint_only: false };
@@ -118,9 +122,10 @@ impl GateCall<'_> {
             id: random_id("a-", 12),
             user: user.clone(),
             tool: tool.name.to_string(),
-            arguments: self.entry.arguments.clone().ok_or_else(super::arguments::too_large)?,
+            arguments: recorded.scrubbed.clone(),
+            sealed_arguments: recorded.sealed.clone(),
             risk: tool.risk(),
-            session: self.entry.session.clone(),
+            session: self.caller.session.to_string(),
             ask: ask.clone().unwrap_or_else(nothing),
             state: ApprovalState::Pending,
             approved_by: Vec::new(),
@@ -128,8 +133,8 @@ impl GateCall<'_> {
             created,
             expires: created.checked_add(*config.approvals.expires).unwrap_or(created),
             fingerprint: Digest::of_parts(&[&user.as_str(), &identity, &arguments.to_string()]),
-            session_scope: Digest::of_parts(&[&user.as_str(), &identity, &self.entry.session]),
+            session_scope: Digest::of_parts(&[&user.as_str(), &identity, &self.caller.session.as_bytes()]),
         };
-        Ok(Asking { draft, ask, resumes: self.request.approval.clone(), may_queue: !self.caller.scope.deny_asks })
+        Asking { draft, ask, resumes: self.request.approval.clone(), may_queue: !self.caller.scope.deny_asks }
     }
 }

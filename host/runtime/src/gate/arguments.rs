@@ -1,11 +1,11 @@
 //! Reads, binds and validates arguments. What comes out is what is shown, recorded and run.
 
 use serde_json::{Map, Value};
-use toolward_policy::{Facts, text::without_byte_order_mark};
+use toolward_policy::text::{clip, without_byte_order_mark};
 
-use super::{Arguments, refusal::Refusal, repair::repair};
+use super::{Arguments, call::GateCall, refusal::Refusal, repair::repair};
 use crate::{
-    call::{Caller, json},
+    call::{Secrets, json},
     catalog::Tool,
 };
 
@@ -17,8 +17,8 @@ pub(super) fn too_large() -> Refusal {
 }
 
 /// On failure, also returns the start of what was sent, for the record.
-pub(super) fn read(arguments: Arguments) -> Result<Value, (Refusal, Value)> {
-    let start = |text: &str| Value::from(format!("{text:.2000}"));
+pub(super) fn read(arguments: Arguments, secrets: &Secrets) -> Result<Value, (Refusal, Value)> {
+    let start = |text: &str| Value::from(clip(&secrets.scrub(text), 1000));
     let value = match arguments {
         Arguments::Json(value) => value,
         Arguments::Text(text) if text.len() > MAX_BYTES => return Err((too_large(), start(&text))),
@@ -43,33 +43,30 @@ pub(super) fn read(arguments: Arguments) -> Result<Value, (Refusal, Value)> {
     }
 }
 
-pub(super) fn bind_and_validate(
-    tool: &Tool,
-    caller: &Caller,
-    groups: &[String],
-    arguments: &mut Value,
-) -> Result<(), Refusal> {
-    let (schema, bound) = (&tool.info.input_schema, &tool.settings.bind);
-    if !bound.is_empty() {
-        if let Value::Object(fields) = arguments {
-            fields.retain(|name, _| !bound.contains_key(name));
+impl GateCall<'_> {
+    pub fn bind_and_validate(&self, tool: &Tool, arguments: &mut Value) -> Result<(), Refusal> {
+        let (schema, bound) = (&tool.info.input_schema, &tool.settings.bind);
+        if !bound.is_empty() {
+            if let Value::Object(fields) = arguments {
+                fields.retain(|name, _| !bound.contains_key(name));
+            }
+            repair(schema, arguments, true).map_err(Refusal::Invalid)?;
+            let facts = self.facts(tool, arguments);
+            let mut values = Map::new();
+            for (name, expression) in bound {
+                let failed = |error| Refusal::Denied(format!("the host could not fill in `{name}`: {error}"));
+                values.insert(name.clone(), expression.evaluate(&facts).map_err(failed)?);
+            }
+            drop(facts);
+            if let Value::Object(fields) = arguments {
+                fields.append(&mut values);
+            }
         }
-        repair(schema, arguments, true).map_err(Refusal::Invalid)?;
-        let facts = Facts::new(&caller.user, groups, &tool.name, caller.is_tainted(), arguments);
-        let mut values = Map::new();
-        for (name, expression) in bound {
-            let failed = |error| Refusal::Denied(format!("the host could not fill in `{name}`: {error}"));
-            values.insert(name.clone(), expression.evaluate(&facts).map_err(failed)?);
+        let fits = tool.input.accepts(schema, arguments);
+        repair(schema, arguments, !fits).map_err(Refusal::Invalid)?;
+        if fits || tool.input.accepts(schema, arguments) {
+            return Ok(());
         }
-        drop(facts);
-        if let Value::Object(fields) = arguments {
-            fields.append(&mut values);
-        }
+        Err(Refusal::Invalid(tool.input.problems(schema, arguments)))
     }
-    let fits = tool.input.accepts(schema, arguments);
-    repair(schema, arguments, !fits).map_err(Refusal::Invalid)?;
-    if fits || tool.input.accepts(schema, arguments) {
-        return Ok(());
-    }
-    Err(Refusal::Invalid(tool.input.problems(schema, arguments)))
 }

@@ -1,42 +1,48 @@
-//! Recent results of safe tools, for those whose `cache` is set.
+//! Recent results of tools without effects, for those whose `cache` is set.
 
 use std::{
-    collections::HashMap,
+    sync::{Arc, LazyLock},
     time::{Duration, Instant},
 };
 
-use parking_lot::Mutex;
+use quick_cache::{Weighter, sync::Cache};
 
 use crate::call::{Digest, Outcome, Usage};
 
-const MAX_BYTES: usize = 64 << 20;
+const MAX_BYTES: u64 = 64 << 20;
+const EXPECTED_RESULTS: usize = 1024;
 /// What an entry costs beside its JSON.
-const ENTRY_BYTES: usize = 128;
+const ENTRY_BYTES: u64 = 128;
 
-#[derive(Default)]
-pub(super) struct Cache(Mutex<Entries>);
+/// An outcome as JSON, whose size is known, and when it was made.
+type CachedResult = (Arc<str>, Instant);
 
-#[derive(Default)]
-struct Entries {
-    /// Each outcome as JSON, whose size is known, with the time that it was made.
-    outcomes: HashMap<Digest, (Instant, String)>,
-    bytes: usize,
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<Digest, CachedResult> for BySize {
+    fn weight(&self, _: &Digest, (json, _): &CachedResult) -> u64 {
+        ENTRY_BYTES + json.len() as u64
+    }
 }
 
-impl Cache {
+pub(super) struct ResultCache(LazyLock<Cache<Digest, CachedResult, BySize>>);
+
+impl Default for ResultCache {
+    fn default() -> Self {
+        Self(LazyLock::new(|| Cache::with_weighter(EXPECTED_RESULTS, MAX_BYTES, BySize)))
+    }
+}
+
+impl ResultCache {
     pub fn get(&self, key: &Digest, fresh_for: Duration) -> Option<Outcome> {
-        let entries = self.0.lock();
-        let (_, stored) = entries.outcomes.get(key).filter(|(made, _)| made.elapsed() < fresh_for)?;
-        Some(Outcome { cached: true, usage: Usage::default(), logs: Vec::new(), ..serde_json::from_str(stored).ok()? })
+        let (json, _) = self.0.get(key).filter(|(_, made)| made.elapsed() < fresh_for)?;
+        Some(Outcome { cached: true, usage: Usage::default(), logs: Vec::new(), ..serde_json::from_str(&json).ok()? })
     }
 
     pub fn put(&self, key: Digest, outcome: &Outcome) {
-        let Ok(stored) = serde_json::to_string(outcome) else { return };
-        let mut entries = self.0.lock();
-        if entries.bytes + stored.len() > MAX_BYTES {
-            *entries = Entries::default();
+        if let Ok(json) = serde_json::to_string(outcome) {
+            self.0.insert(key, (json.into(), Instant::now()));
         }
-        entries.bytes += stored.len() + ENTRY_BYTES;
-        entries.outcomes.insert(key, (Instant::now(), stored));
     }
 }

@@ -1,15 +1,25 @@
 //! The gate itself: the one way in which any tool comes to run.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
 use serde_json::{Value, value::RawValue};
-use toolward_policy::{Ask, Decision, Facts, Question, config::Limits, decide, did_you_mean};
+use tokio::sync::OwnedMutexGuard;
+use toolward_policy::{
+    Ask, Decision, DecisionInput, Facts, ToolPolicy, config::Limits, decide, did_you_mean, text::start_of,
+};
 
-use super::{Arguments, Gate, Request, arguments, caps::caps, nested::Outer, refusal::Refusal};
+use super::{
+    Arguments, Gate, Request, arguments,
+    caps::caps,
+    nested::Outer,
+    record::CallTrail,
+    record_arguments::{RecordedArguments, as_text},
+    refusal::Refusal,
+};
 use crate::{
-    call::{Caller, Digest, Outcome, random_id},
+    call::{Caller, Digest, Outcome, Via, random_id},
     catalog::{Catalog, Tool},
-    store::{Completion, audit::AuditEntry},
+    store::Completion,
 };
 
 /// One call on its way through the gate.
@@ -17,15 +27,28 @@ pub(super) struct GateCall<'a> {
     pub gate: &'a Gate,
     pub catalog: &'a Arc<Catalog>,
     pub caller: &'a Caller,
+    pub id: String,
     pub groups: Vec<String>,
     pub request: Request,
     /// For a call from a tool: that call, and what it has left to spend.
     pub outer: Option<(&'a Outer, Limits)>,
-    /// The record, filled in as the call goes.
-    pub entry: AuditEntry,
+    /// True until the store says otherwise.
+    pub is_tainted: bool,
+    /// What has become of the call so far. Its records are written from this.
+    pub trail: CallTrail<'a>,
+    /// What is committed together with its outcome.
     pub completion: Completion,
     /// Held from the intent to the outcome by a call that writes state.
-    pub turn: Option<tokio::sync::OwnedMutexGuard<()>>,
+    pub turn: Option<OwnedMutexGuard<()>>,
+}
+
+/// A call whose tool is known and whose arguments fit it.
+pub(super) struct Prepared<'a> {
+    pub tool: &'a Tool,
+    pub arguments: Value,
+    /// The same arguments, as the tool will get them.
+    pub text: Arc<RawValue>,
+    pub recorded: RecordedArguments,
 }
 
 /// The id of the call that has this key.
@@ -41,17 +64,19 @@ impl<'a> GateCall<'a> {
         request: Request,
         outer: Option<(&'a Outer, Limits)>,
     ) -> Self {
-        let tool = catalog.secrets.scrub(&request.tool);
-        let entry = AuditEntry {
-            call: request.key.as_ref().map_or_else(|| random_id("c-", 24), |key| keyed_id(caller, key)),
-            parent: outer.map(|(outer, _)| outer.call_id.clone()),
-            user: caller.user.to_string(),
-            session: caller.session.to_string(),
-            tool: tool.get(..tool.floor_char_boundary(200)).unwrap_or_default().to_owned(),
-            ..AuditEntry::default()
-        };
-        let groups = caller.all_groups(&catalog.config);
-        Self { gate, catalog, caller, groups, request, outer, entry, completion: Completion::default(), turn: None }
+        Self {
+            gate,
+            catalog,
+            caller,
+            id: request.key.as_ref().map_or_else(|| random_id("c-", 24), |key| keyed_id(caller, key)),
+            groups: caller.all_groups(&catalog.config),
+            request,
+            outer,
+            is_tainted: true,
+            trail: CallTrail::default(),
+            completion: Completion::default(),
+            turn: None,
+        }
     }
 
     pub async fn pass(mut self) -> Outcome {
@@ -61,13 +86,17 @@ impl<'a> GateCall<'a> {
 
     async fn attempt(&mut self) -> Result<Outcome, Refusal> {
         self.refuse_repeat().await?;
-        let (tool, arguments, text) = self.prepare()?;
+        self.read_taint().await?;
+        let prepared = self.prepare()?;
         let (ask, caps) = {
-            let facts = Facts::new(&self.caller.user, &self.groups, &tool.name, self.caller.is_tainted(), &arguments);
-            let decision = self.decide(tool, &facts);
-            (Self::heed(&mut self.entry, tool, decision)?, caps(tool, self.caller, &facts)?)
+            let facts = self.facts(prepared.tool, &prepared.arguments);
+            let decision = self.decide(&prepared.tool.policy, &facts);
+            let caps = caps(prepared.tool, self.caller, &facts);
+            drop(facts);
+            (self.follow_decision(prepared.tool, decision)?, caps?)
         };
-        self.admit(tool, arguments, ask, caps).await?;
+        let (tool, text) = (prepared.tool, prepared.text.clone());
+        self.admit(prepared, ask, caps).await?;
         Ok(self.run(tool, text).await)
     }
 
@@ -75,79 +104,90 @@ impl<'a> GateCall<'a> {
         if self.request.key.is_none() {
             return Ok(());
         }
-        let earlier = self.gate.store().earlier_outcome(&self.entry.call).await?;
+        let earlier = self.gate.store().earlier_outcome(&self.id).await?;
         earlier.map_or(Ok(()), |outcome| Err(Refusal::Repeated(outcome.into())))
     }
 
+    /// An MCP client's model reads what the gate never sees, and a tool may pass on anything that it read.
+    pub async fn read_taint(&mut self) -> Result<(), Refusal> {
+        if self.caller.via != Via::Mcp && self.outer.is_none() {
+            self.is_tainted = self.gate.store().is_tainted(self.caller).await?;
+        }
+        Ok(())
+    }
+
     /// Looks the tool up, and binds and validates the arguments. They go in the record even if that fails.
-    pub fn prepare(&mut self) -> Result<(&'a Tool, Value, Arc<RawValue>), Refusal> {
+    pub fn prepare(&mut self) -> Result<Prepared<'a>, Refusal> {
         let (mut arguments, unreadable) = self.take_arguments();
         let checked = self.look_up().and_then(|tool| {
             unreadable.map_or(Ok(()), Err)?;
-            arguments::bind_and_validate(tool, self.caller, &self.groups, &mut arguments).map(|()| tool)
+            self.bind_and_validate(tool, &mut arguments).map(|()| tool)
         });
-        let text = self.note_arguments(&arguments);
-        Ok((checked?, arguments, text?))
+        let (text, recorded) = self.note_arguments(&arguments);
+        let tool = checked?;
+        if text.get().len() > arguments::MAX_BYTES {
+            return Err(arguments::too_large());
+        }
+        Ok(Prepared { tool, arguments, text, recorded })
     }
 
     pub fn take_arguments(&mut self) -> (Value, Option<Refusal>) {
-        match arguments::read(std::mem::replace(&mut self.request.arguments, Arguments::Json(Value::Null))) {
+        let given = std::mem::replace(&mut self.request.arguments, Arguments::Json(Value::Null));
+        match arguments::read(given, &self.catalog.secrets) {
             Ok(arguments) => (arguments, None),
             Err((refusal, start)) => (start, Some(refusal)),
         }
     }
 
-    /// Puts the arguments in the record, without secrets, and returns them as the tool will get them.
-    pub fn note_arguments(&mut self, arguments: &Value) -> Result<Arc<RawValue>, Refusal> {
-        let as_text = |value: &Value| serde_json::value::to_raw_value(value).ok().map(Arc::<RawValue>::from);
-        let text = as_text(arguments).filter(|text| text.get().len() <= arguments::MAX_BYTES);
-        self.entry.arguments = match text.as_ref().map(|text| self.catalog.secrets.scrub(text.get())) {
-            Some(Cow::Owned(_)) => {
-                let mut scrubbed = arguments.clone();
-                self.catalog.secrets.scrub_json(&mut scrubbed);
-                as_text(&scrubbed)
-            }
-            _ => text.clone(),
-        };
-        text.ok_or_else(arguments::too_large)
+    pub fn note_arguments(&mut self, arguments: &Value) -> (Arc<RawValue>, RecordedArguments) {
+        let text = as_text(arguments);
+        let recorded = RecordedArguments::new(&self.catalog.secrets, arguments, &text);
+        self.trail.arguments = Some(recorded.clone());
+        (text, recorded)
+    }
+
+    /// The name that was asked for, fit for a record. A model can send anything there.
+    pub fn asked_name(&self) -> String {
+        start_of(&self.catalog.secrets.scrub(&self.request.tool), 200).to_owned()
     }
 
     pub fn look_up(&mut self) -> Result<&'a Tool, Refusal> {
-        let (catalog, name) = (self.catalog, &self.entry.tool);
+        let catalog = self.catalog;
         let Some(tool) = catalog.tools.get(self.request.tool.as_str()) else {
-            let hint = did_you_mean(name, catalog.visible(self.caller).map(|tool| &*tool.name));
+            let name = self.asked_name();
+            let hint = did_you_mean(&name, catalog.visible(self.caller).map(|tool| &*tool.name));
             return Err(Refusal::Invalid(format!("there is no tool named {name:?}.{hint}")));
         };
-        self.entry.version = Some(tool.info.version.clone());
-        (self.entry.digest, self.entry.risk) = (Some(tool.digest), Some(tool.risk()));
+        self.trail.tool = Some(tool);
         // Before validation, whose messages would tell about a hidden tool's schema.
-        if let Some(why) = catalog.hidden(tool, self.caller) {
-            self.entry.decision = Some("deny".to_owned());
-            return Err(Refusal::Denied(why));
+        if let Some(hidden) = catalog.hidden(tool, self.caller) {
+            self.follow_decision(tool, Decision::Deny { rule: None, reason: hidden.explain(&tool.name) })?;
         }
         self.outer.map_or(Ok(()), |(outer, _)| outer.admits(tool))?;
         Ok(tool)
     }
 
-    pub fn decide(&self, tool: &Tool, facts: &Facts<'_>) -> Decision {
+    pub fn facts<'b>(&'b self, tool: &'b Tool, arguments: &'b Value) -> Facts<'b> {
+        Facts::new(&self.caller.user, &self.groups, &tool.name, self.is_tainted, arguments)
+    }
+
+    pub fn decide(&self, policy: &ToolPolicy, facts: &Facts<'_>) -> Decision {
         let autonomy = self.caller.scope.autonomy(&self.catalog.config);
-        decide(&Question { policy: &tool.policy, autonomy, facts, nested: self.outer.is_some() })
+        decide(&DecisionInput { policy, autonomy, facts, nested: self.outer.is_some() })
     }
 
     /// Notes the decision, and returns what must be asked before the call runs.
-    fn heed(entry: &mut AuditEntry, tool: &Tool, decision: Decision) -> Result<Option<Ask>, Refusal> {
-        let (name, rule, next) = match decision {
-            Decision::Deny { rule, reason } => ("deny", rule, Err(Refusal::Denied(reason))),
-            Decision::Allow { rule, .. } if tool.settings.dry_run => {
-                ("allow", rule, Err(Refusal::DryRun("The call would have run.".to_owned())))
+    fn follow_decision(&mut self, tool: &Tool, decision: Decision) -> Result<Option<Ask>, Refusal> {
+        self.trail.decision = Some(decision.kind());
+        self.trail.rule = decision.rule().cloned();
+        match (decision, tool.settings.dry_run) {
+            (Decision::Deny { reason, .. }, _) => Err(Refusal::Denied(reason)),
+            (Decision::Allow { .. }, true) => Err(Refusal::DryRun("The call would have run.".to_owned())),
+            (Decision::Ask(ask), true) => {
+                Err(Refusal::DryRun(format!("The call would have needed a yes: {}.", ask.reason)))
             }
-            Decision::Ask(Ask { rule, reason, .. }) if tool.settings.dry_run => {
-                ("ask", rule, Err(Refusal::DryRun(format!("The call would have needed a yes: {reason}."))))
-            }
-            Decision::Allow { rule, .. } => ("allow", rule, Ok(None)),
-            Decision::Ask(ask) => ("ask", ask.rule.clone(), Ok(Some(ask))),
-        };
-        (entry.decision, entry.rule) = (Some(name.to_owned()), rule);
-        next
+            (Decision::Allow { .. }, false) => Ok(None),
+            (Decision::Ask(ask), false) => Ok(Some(ask)),
+        }
     }
 }

@@ -2,9 +2,14 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use toolward_policy::{Autonomy, Decision, Facts, Question, Risk, ToolPolicy, decide};
+use toolward_policy::{Autonomy, Decision, Risk, ToolPolicy};
 
-use super::{Arguments, Gate, Request, call::GateCall, caps::caps, refusal::Refusal};
+use super::{
+    Arguments, Gate, Request,
+    call::{GateCall, Prepared},
+    caps::caps,
+    refusal::Refusal,
+};
 use crate::{
     call::{Caller, Outcome},
     catalog::Tool,
@@ -31,22 +36,23 @@ impl Gate {
         let request = Request::new(name, arguments.unwrap_or(Arguments::Json(Value::Null)));
         let mut call = GateCall::new(self, &catalog, caller, request, None);
         let mut depends_on = Vec::new();
-        let decided = if has_arguments {
-            call.decide_fully().await
-        } else {
+        let decided = async {
+            call.read_taint().await?;
+            if has_arguments {
+                return call.decide_fully().await;
+            }
             call.look_up().map(|tool| call.decide_without_arguments(tool, &mut depends_on))
         };
-        let refused = |refusal: Refusal| {
-            let text = Outcome::from(refusal).text();
-            Decision::Deny { rule: None, reason: text.trim_start_matches("denied: ").to_owned() }
-        };
+        let decided = decided.await;
+        let refused =
+            |refusal: Refusal| Decision::Deny { rule: None, reason: Outcome::from(refusal).reason.unwrap_or_default() };
         Explanation {
             decision: decided.unwrap_or_else(refused),
             risk: tool.map(|tool| tool.risk()),
             autonomy: caller.scope.autonomy(&catalog.config),
-            tainted: caller.is_tainted(),
+            tainted: call.is_tainted,
             dry_run: tool.is_some_and(|tool| tool.settings.dry_run),
-            arguments: call.entry.arguments.and_then(|text| serde_json::from_str(text.get()).ok()),
+            arguments: call.trail.arguments.and_then(|recorded| serde_json::from_str(recorded.scrubbed.get()).ok()),
             depends_on,
         }
     }
@@ -54,10 +60,10 @@ impl Gate {
 
 impl GateCall<'_> {
     async fn decide_fully(&mut self) -> Result<Decision, Refusal> {
-        let (tool, arguments, _) = self.prepare()?;
+        let Prepared { tool, arguments, .. } = self.prepare()?;
         let (decision, caps) = {
-            let facts = Facts::new(&self.caller.user, &self.groups, &tool.name, self.caller.is_tainted(), &arguments);
-            (self.decide(tool, &facts), caps(tool, self.caller, &facts))
+            let facts = self.facts(tool, &arguments);
+            (self.decide(&tool.policy, &facts), caps(tool, self.caller, &facts))
         };
         if matches!(decision, Decision::Deny { .. }) || caps.as_ref().is_ok_and(Vec::is_empty) {
             return Ok(decision);
@@ -70,11 +76,6 @@ impl GateCall<'_> {
         let (unknown, rules): (Vec<_>, _) =
             rules.partition(|rule| rule.when.as_ref().is_some_and(|when| when.reads("args")));
         depends_on.extend(unknown.iter().map(|rule| rule.id.clone()));
-        decide(&Question {
-            policy: &ToolPolicy { rules, ..tool.policy.clone() },
-            autonomy: self.caller.scope.autonomy(&self.catalog.config),
-            facts: &Facts::new(&self.caller.user, &self.groups, &tool.name, self.caller.is_tainted(), &Value::Null),
-            nested: false,
-        })
+        self.decide(&ToolPolicy { rules, ..tool.policy.clone() }, &self.facts(tool, &Value::Null))
     }
 }

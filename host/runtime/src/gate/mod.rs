@@ -8,13 +8,14 @@ mod caps;
 mod explain;
 mod nested;
 mod record;
+mod record_arguments;
 mod refusal;
 mod repair;
 mod request;
 mod result;
 mod run;
-mod run_outside;
 mod session;
+mod shown;
 mod undo;
 mod webhook;
 
@@ -22,6 +23,7 @@ use std::sync::{Arc, OnceLock};
 
 use call::GateCall;
 pub use explain::Explanation;
+use futures::future::join_all;
 use refusal::Refusal;
 pub use request::{Arguments, Request};
 pub use session::JoinError;
@@ -48,7 +50,7 @@ struct GateState {
     catalog: watch::Sender<Option<Arc<Catalog>>>,
     /// Loads take turns, so that an older one cannot finish last.
     loading: Mutex<()>,
-    cache: cache::Cache,
+    cache: cache::ResultCache,
     observer: OnceLock<Observer>,
     background: TaskTracker,
 }
@@ -61,7 +63,7 @@ impl Gate {
             options,
             catalog: watch::Sender::new(None),
             loading: Mutex::new(()),
-            cache: cache::Cache::default(),
+            cache: cache::ResultCache::default(),
             observer: OnceLock::new(),
             background: TaskTracker::new(),
         })))
@@ -84,7 +86,10 @@ impl Gate {
         match self.store().approval(id).await {
             Err(error) => error.into(),
             Ok(Some(approval)) if approval.user == caller.user => {
-                let arguments = Arguments::Text(approval.arguments.get().to_owned());
+                let secrets = self.catalog().await.secrets.clone();
+                // Without its secrets the arguments stay scrubbed, and the approval does not cover those.
+                let opened = approval.sealed_arguments.and_then(|sealed| sealed.open(&secrets));
+                let arguments = Arguments::Text(opened.unwrap_or_else(|| approval.arguments.get().to_owned()));
                 self.call(caller, Request { tool: approval.tool, arguments, approval: Some(approval.id), ..request })
                     .await
             }
@@ -97,8 +102,8 @@ impl Gate {
         let catalog = self.catalog().await;
         let mut call = GateCall::new(self, &catalog, caller, request, None);
         let (arguments, _) = call.take_arguments();
-        let refusal = call.note_arguments(&arguments).err().unwrap_or(Refusal::Denied(why));
-        call.record(Err(refusal)).await
+        call.note_arguments(&arguments);
+        call.record(Err(Refusal::Denied(why))).await
     }
 
     /// Tells the webhook about a call that was to be answered on the spot, and was not.
@@ -158,13 +163,11 @@ impl Gate {
         &self.0.sandbox
     }
 
-    /// Waits for webhooks to be sent, and ends the connections to other servers.
+    /// Waits for webhooks to be sent, and ends the providers' connections and processes.
     pub async fn close(&self) {
         self.0.background.close();
         self.0.background.wait().await;
-        if let Some(federation) = &self.0.options.federation {
-            federation.close().await;
-        }
+        join_all(self.0.options.providers.iter().map(|provider| provider.close())).await;
     }
 
     fn loader(&self, config: Arc<Config>) -> Loader<'_> {

@@ -25,27 +25,26 @@ impl From<StoreError> for Refusal {
 
 impl From<StoreError> for Outcome {
     fn from(error: StoreError) -> Self {
-        let message = "denied: the call could not be recorded, because the store is unavailable. Try again later.";
-        Self { hints: vec![error.to_string()], ..Self::saying(Status::Denied, message) }
+        let message = "the call could not be recorded, because the store is unavailable. Try again later.";
+        Self { hints: vec![error.to_string()], ..Self::ended(Status::Denied, message) }
     }
 }
 
 impl From<Refusal> for Outcome {
     fn from(refusal: Refusal) -> Self {
         match refusal {
-            Refusal::Invalid(why) => Self::saying(Status::Invalid, format!("invalid: {why}")),
-            Refusal::Denied(why) => Self::saying(Status::Denied, format!("denied: {why}")),
-            Refusal::DryRun(why) => Self::saying(Status::DryRun, format!("dry run: nothing was done. {why}")),
-            Refusal::Cancelled => Self::saying(Status::Cancelled, "cancelled: the call did not start"),
+            Refusal::Invalid(why) => Self::ended(Status::Invalid, why),
+            Refusal::Denied(why) => Self::ended(Status::Denied, why),
+            Refusal::DryRun(why) => Self::ended(Status::DryRun, format!("nothing was done. {why}")),
+            Refusal::Cancelled => Self::ended(Status::Cancelled, "the call did not start"),
             Refusal::Store(error) => error.into(),
             Refusal::Repeated(outcome) => *outcome,
             Refusal::Pending(approval) => {
                 let (id, reason, people) = (&approval.id, &approval.ask.reason, approval.ask.people());
-                let message =
-                    format!("pending: {reason}. The call has not run, and waits as {id} for a yes from {people}.");
+                let message = format!("{reason}. The call has not run, and waits as {id} for a yes from {people}.");
                 let proof = if approval.ask.quorums.is_empty() { "" } else { "TOOLWARD_TOKEN=… " };
                 let hints = vec![format!("To approve it: {proof}toolward approve {id}")];
-                Self { approval: Some(approval.id), hints, ..Self::saying(Status::Pending, message) }
+                Self { approval: Some(approval.id), hints, ..Self::ended(Status::Pending, message) }
             }
         }
     }

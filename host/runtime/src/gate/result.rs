@@ -1,4 +1,4 @@
-//! Turns what a tool returned into an outcome: checked, scrubbed of secrets, and bounded.
+//! Turns what a tool returned into an outcome: checked, and scrubbed of secrets.
 
 use std::borrow::Cow;
 
@@ -6,9 +6,8 @@ use serde_json::Value;
 use toolward_policy::config::Limits;
 
 use crate::{
-    call::{Content, FailureKind, Limit, MAX_RESULT_BYTES, Outcome, Output, Secrets, Status, json},
+    call::{Content, FailureKind, Limit, MAX_RESULT_BYTES, Outcome, Output, RunEnding, Secrets, Status, json},
     catalog::Tool,
-    sandbox::RunEnding,
 };
 
 /// Leaves room for the levels that a record or a protocol adds round it.
@@ -19,15 +18,19 @@ pub(super) fn outcome_of(tool: &Tool, limits: &Limits, ending: RunEnding) -> Out
         RunEnding::Returned(output) if size(&output) > MAX_RESULT_BYTES => exceeded(Limit::Output, limits),
         RunEnding::Returned(Output { content, structured }) => match checked(tool, structured) {
             Ok(structured) => Outcome { status: Status::Ok, content, structured, ..Outcome::default() },
-            Err(why) => Outcome::saying(Status::Failed, format!("failed: the tool's structured output {why}")),
+            Err(why) => Outcome::ended(Status::Failed, format!("the tool's structured output {why}")),
         },
         RunEnding::Failed(failure) => {
             let status = if failure.kind == FailureKind::InvalidInput { Status::Invalid } else { Status::Failed };
-            Outcome { failure: Some(failure.kind), ..Outcome::saying(status, format!("{status}: {}", failure.message)) }
+            Outcome { failure: Some(failure.kind), ..Outcome::ended(status, failure.message) }
         }
-        RunEnding::Crashed(why) => Outcome::saying(Status::Failed, format!("failed: {why}")),
+        RunEnding::Crashed(why) => Outcome::ended(Status::Failed, why),
+        RunEnding::Unknown(why) => Outcome::ended(
+            Status::Unknown,
+            format!("{why}. It may or may not have taken effect, so check before trying it again."),
+        ),
         RunEnding::Exceeded(limit) => exceeded(limit, limits),
-        RunEnding::Cancelled => Outcome::saying(Status::Cancelled, "cancelled: the call was stopped while it ran"),
+        RunEnding::Cancelled => Outcome::ended(Status::Cancelled, "the call was stopped while it ran"),
     }
 }
 
@@ -48,10 +51,10 @@ fn exceeded(limit: Limit, limits: &Limits) -> Outcome {
         Limit::Disk => format!("wrote more than its disk limit of {}", limits.disk),
         Limit::Output => format!("returned more output than the {} MiB that a result may have", MAX_RESULT_BYTES >> 20),
     };
-    let message = format!("limit: the tool {what}, and was stopped. Try a smaller job.");
+    let message = format!("the tool {what}, and was stopped. Try a smaller job.");
     let hint = format!("To allow more, raise `{limit}` under [limits] in toolward.toml, or in the tool's `limits`.");
     let hints = Vec::from_iter((limit != Limit::Output).then_some(hint));
-    Outcome { limit: Some(limit), hints, ..Outcome::saying(Status::Limit, message) }
+    Outcome { limit: Some(limit), hints, ..Outcome::ended(Status::Limit, message) }
 }
 
 fn checked(tool: &Tool, structured: Option<String>) -> Result<Option<Value>, String> {
@@ -86,23 +89,10 @@ pub(super) fn scrub(secrets: &Secrets, outcome: &mut Outcome) {
         }
     }
     outcome.structured.iter_mut().for_each(|value| secrets.scrub_json(value));
-    outcome.hints.iter_mut().chain(&mut outcome.logs).for_each(|text| secrets.scrub_in_place(text));
-}
-
-/// Cuts the text to `budget` bytes in all. It comes after scrubbing, or a cut could leave half a secret.
-pub(super) fn cut(outcome: &mut Outcome, mut budget: usize) {
-    let mut dropped = 0;
-    outcome.content.retain_mut(|content| {
-        let Content::Text(text) = content else { return true };
-        let kept = if dropped > 0 { 0 } else { text.floor_char_boundary(budget) };
-        let stays = dropped == 0;
-        (budget, dropped) = (budget - kept, dropped + text.len() - kept);
-        text.truncate(kept);
-        stays
-    });
-    let last = outcome.content.iter_mut().rfind(|content| matches!(content, Content::Text(_)));
-    if let Some(Content::Text(text)) = last.filter(|_| dropped > 0) {
-        text.push_str(&format!("\n[output truncated: {dropped} more bytes were cut. Ask for a smaller part.]"));
-        text.shrink_to_fit();
-    }
+    outcome
+        .hints
+        .iter_mut()
+        .chain(&mut outcome.logs)
+        .chain(&mut outcome.reason)
+        .for_each(|text| secrets.scrub_in_place(text));
 }

@@ -1,39 +1,63 @@
-//! Runs a call that has been admitted: from the cache, in a sandbox, or on its server.
+//! Runs a call that has been admitted: from the cache, in a sandbox, or through its provider.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use serde_json::value::RawValue;
 use toolward_policy::config::Limits;
 
-use super::{call::GateCall, nested::inner_calls, result};
+use super::{call::GateCall, nested::inner_calls, result, shown};
 use crate::{
-    call::{Digest, FailureKind, Outcome, Status, Usage, Via},
-    catalog::Tool,
+    call::{Digest, FailureKind, Limit, Outcome, ProgressSink, Run, RunEnding, Status, Via},
+    catalog::{Runner, Tool, ToolProvider},
     sandbox::Permit,
-    store::Bucket,
+    store::{Bucket, Taint},
 };
 
 const DEFAULT_RETRIES: u32 = 2;
-const FIRST_BACKOFF: Duration = Duration::from_millis(200);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
+const BACKOFF: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_max_delay(Duration::from_secs(10));
 
 impl GateCall<'_> {
     pub async fn run(&mut self, tool: &Tool, arguments: Arc<RawValue>) -> Outcome {
-        self.completion.taints = !tool.settings.trusted && !self.caller.is_tainted();
-        let cached = tool.settings.cache.filter(|_| !tool.has_effects()).map(|fresh_for| {
-            let identity = tool.identity(&self.catalog.config);
-            (Digest::of_parts(&[&self.caller.user.as_str(), &identity, &arguments.get()]), *fresh_for)
-        });
-        if let Some(outcome) = cached.and_then(|(key, fresh_for)| self.gate.0.cache.get(&key, fresh_for)) {
-            return outcome;
-        }
-        let outcome = self.run_with_retries(tool, arguments.get()).await;
-        if let Some((key, _)) = cached.filter(|_| outcome.status == Status::Ok) {
-            self.gate.0.cache.put(key, &outcome);
+        // The outer call answers for what an inner one brings, and a client's session is tainted from its start.
+        let taints = !tool.settings.trusted && !self.is_tainted;
+        self.completion.taint = taints.then(|| Taint::of(self.caller));
+        let (store, lease) = (self.gate.store(), self.completion.was_admitted.then(|| self.id.clone()));
+        let running = self.run_or_recall(tool, arguments.get());
+        let mut outcome = match lease {
+            Some(call) => tokio::select! {
+                biased;
+                outcome = running => outcome,
+                never = store.keep_lease(call) => match never {},
+            },
+            None => running.await,
+        };
+        // A tool that calls another gets the whole result, which no model sees.
+        if self.outer.is_none() {
+            shown::fit(&mut outcome, tool.limits.output.bytes(), self.caller.via);
         }
         if self.completion.was_admitted && tool.has_effects() {
-            let outcome = Outcome { call_id: self.entry.call.clone(), logs: Vec::new(), ..outcome.clone() };
+            let outcome = Outcome { call_id: self.id.clone(), logs: Vec::new(), ..outcome.clone() };
             self.completion.effect_outcome = serde_json::to_string(&outcome).ok();
+        }
+        outcome
+    }
+
+    async fn run_or_recall(&mut self, tool: &Tool, arguments: &str) -> Outcome {
+        let Some(fresh_for) = tool.settings.cache.filter(|_| !tool.has_effects()) else {
+            return self.run_with_retries(tool, arguments).await;
+        };
+        let key = Digest::of_parts(&[&self.caller.user.as_str(), &tool.identity(), &arguments]);
+        if let Some(outcome) = self.gate.0.cache.get(&key, *fresh_for) {
+            return outcome;
+        }
+        let outcome = Box::pin(self.run_with_retries(tool, arguments)).await;
+        if outcome.status == Status::Ok {
+            self.gate.0.cache.put(key, &outcome);
         }
         outcome
     }
@@ -43,55 +67,52 @@ impl GateCall<'_> {
     }
 
     /// Outside the agent loop, the caller can see the failure and choose for itself.
-    pub fn retries(&self, tool: &Tool) -> u32 {
+    fn retries(&self, tool: &Tool) -> u32 {
         let default = if self.caller.via == Via::Agent { DEFAULT_RETRIES } else { 0 };
         if tool.info.idempotent && self.outer.is_none() { tool.settings.retries.unwrap_or(default) } else { 0 }
     }
 
     async fn run_with_retries(&mut self, tool: &Tool, arguments: &str) -> Outcome {
         let mut outcome = self.run_once(tool, arguments).await;
-        for retry in 0..self.retries(tool) {
-            let backoff = || tokio::time::sleep((FIRST_BACKOFF * 2u32.pow(retry)).min(LONGEST_BACKOFF));
-            if outcome.failure != Some(FailureKind::Retryable)
-                || self.request.cancel.run_until_cancelled(backoff()).await.is_none()
-            {
+        if outcome.failure != Some(FailureKind::Retryable) {
+            return outcome;
+        }
+        for wait in BACKOFF.with_max_times(self.retries(tool) as usize).build() {
+            if self.request.cancel.run_until_cancelled(tokio::time::sleep(wait)).await.is_none() {
                 break;
             }
-            let Usage { fuel, time, .. } = outcome.usage;
+            let earlier = outcome.usage;
             outcome = self.run_once(tool, arguments).await;
-            outcome.usage = Usage { fuel: outcome.usage.fuel + fuel, time: outcome.usage.time + time, ..outcome.usage };
-            self.entry.attempts = Some(retry + 2);
+            outcome.usage.fuel += earlier.fuel;
+            outcome.usage.time += earlier.time;
+            if outcome.failure != Some(FailureKind::Retryable) {
+                break;
+            }
         }
         outcome
     }
 
     async fn run_once(&mut self, tool: &Tool, arguments: &str) -> Outcome {
+        self.trail.attempts += 1;
         let limits = self.limits(tool);
-        let quota = tool.capabilities.state.filter(|state| state.write).map(|_| limits.state);
+        let quota = tool.capabilities.writes_state().then_some(limits.state);
         let state = self.bucket(tool).map(|name| self.gate.store().bucket(&name, quota));
         let permit = self.permit(tool, arguments, state.clone());
-        let run = match &tool.component {
-            Some(component) => self.gate.sandbox().run(component, permit).await,
-            None => Box::pin(self.run_on_server(tool, permit)).await,
+        let run = match &tool.runner {
+            Runner::Sandbox(component) => self.gate.sandbox().run(component, permit).await,
+            Runner::Provider(provider) => Box::pin(self.run_by_provider(provider.as_ref(), tool, permit)).await,
         };
         let mut outcome = result::outcome_of(tool, &limits, run.ending);
-        (outcome.usage, outcome.logs) = (run.usage, run.logs);
+        outcome.usage = run.usage;
+        outcome.logs = run.logs;
         outcome.hints.extend(run.hints);
-        if outcome.status == Status::Ok {
-            self.completion.writes = state.and_then(|state| state.take_writes());
-        } else if outcome.hints.is_empty() && outcome.status != Status::Cancelled {
-            let hint = |need: &toolward_policy::Need| {
-                format!(
-                    "{} needs {need}. To grant it, add to toolward.toml:\n{}",
-                    tool.name,
-                    need.grant_lines(&tool.source)
-                )
-            };
-            outcome.hints.extend(tool.unmet_needs().map(hint));
+        match outcome.status {
+            Status::Ok => self.completion.writes = state.and_then(|state| state.take_writes()),
+            Status::Cancelled => {}
+            _ => note_missing_grants(tool, &mut outcome),
         }
-        self.entry.requests.extend(run.requests);
+        self.trail.requests.extend(run.requests);
         result::scrub(&self.catalog.secrets, &mut outcome);
-        result::cut(&mut outcome, limits.output.bytes());
         outcome
     }
 
@@ -100,7 +121,7 @@ impl GateCall<'_> {
             source: tool.source.clone(),
             tool: tool.own_name.clone(),
             arguments: arguments.to_owned(),
-            call_id: self.entry.call.clone(),
+            call_id: self.id.clone(),
             user: self.caller.user.clone(),
             session: self.caller.session.clone(),
             limits: self.limits(tool),
@@ -113,5 +134,39 @@ impl GateCall<'_> {
             state,
             call_inner: (!tool.capabilities.tools.is_empty()).then(|| inner_calls(self, tool)),
         }
+    }
+
+    async fn run_by_provider(&self, provider: &dyn ToolProvider, tool: &Tool, mut permit: Permit) -> Run {
+        let (started, time) = (Instant::now(), *permit.limits.time);
+        let secrets = self.catalog.secrets.clone();
+        permit.progress = permit.progress.take().map(|sink| -> ProgressSink {
+            Arc::new(move |mut progress| {
+                progress.message.iter_mut().for_each(|message| secrets.scrub_in_place(message));
+                sink(progress);
+            })
+        });
+        let call = tokio::time::timeout(time, provider.call(&self.catalog.config, &tool.info, permit));
+        let mut run = match self.request.cancel.run_until_cancelled(call).await {
+            None => RunEnding::Cancelled.into(),
+            Some(Err(_)) => RunEnding::Exceeded(Limit::Time).into(),
+            Some(Ok(run)) => run,
+        };
+        run.usage.time = started.elapsed();
+        run
+    }
+}
+
+/// A failure may come of a need that was not granted, even if the tool never tried to use it.
+fn note_missing_grants(tool: &Tool, outcome: &mut Outcome) {
+    outcome.missing_grants = tool.unmet_needs().map(|need| (tool.source.to_string(), need.clone())).collect();
+    if outcome.hints.is_empty() {
+        let hint = |need: &toolward_policy::Need| {
+            format!(
+                "{} needs {need}. To grant it, add to toolward.toml:\n{}",
+                tool.name,
+                need.grant_lines(&tool.source)
+            )
+        };
+        outcome.hints.extend(tool.unmet_needs().map(hint));
     }
 }

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use toolward_policy::{Config, Facts};
+use toolward_policy::Facts;
 
 use super::{Arguments, Gate, Request, call::keyed_id};
 use crate::{
     call::{Caller, Outcome, Status, Via},
+    catalog::Catalog,
     store::{Effect, StoreError},
 };
 
@@ -23,7 +24,8 @@ pub struct Compensation {
 impl Gate {
     /// One entry for each call of the session that did, or may have, changed something. Newest first.
     pub async fn compensations(&self, session: &str) -> Result<Vec<Compensation>, StoreError> {
-        let config = self.catalog().await.config.clone();
+        let catalog = self.catalog().await;
+        let config = &catalog.config;
         let effects = self.store().effects(session).await?;
         let has_undo = |effect: &Effect| config.tools.get(&effect.tool).is_some_and(|tool| tool.undo.is_some());
         // An outer call's compensation answers for the calls that it made. Oldest first, parents come first.
@@ -50,20 +52,25 @@ impl Gate {
             let key = format!("undo {}", effect.call);
             let earlier = self.store().earlier_outcome(&keyed_id(&caller, &key)).await?;
             let request =
-                request(&config, &caller, &effect, &outcome).map(|request| Request { key: Some(key), ..request });
+                request(&catalog, &caller, &effect, &outcome).map(|request| Request { key: Some(key), ..request });
             plan.push(Compensation { effect, caller, request, earlier });
         }
         Ok(plan)
     }
 }
 
-fn request(config: &Config, caller: &Caller, effect: &Effect, outcome: &Outcome) -> Result<Request, String> {
+fn request(catalog: &Catalog, caller: &Caller, effect: &Effect, outcome: &Outcome) -> Result<Request, String> {
     if outcome.status != Status::Ok {
         return Err(format!("it ended as {}, so what it changed is not known", outcome.status));
     }
+    let config = &catalog.config;
     let undo = config.tools.get(&effect.tool).and_then(|tool| tool.undo.as_ref());
     let undo = undo.ok_or_else(|| format!("{} has no `undo` in toolward.toml", effect.tool))?;
-    let arguments: Value = serde_json::from_str(effect.arguments.get()).map_err(|error| error.to_string())?;
+    let opened = effect.sealed_arguments.as_ref().map(|sealed| sealed.open(&catalog.secrets));
+    let opened =
+        opened.map(|text| text.ok_or("its arguments held a secret that is no longer configured")).transpose()?;
+    let arguments: Value =
+        serde_json::from_str(opened.as_deref().unwrap_or(effect.arguments.get())).map_err(|error| error.to_string())?;
     let text = outcome.text();
     let result = outcome.structured.clone().or_else(|| serde_json::from_str(&text).ok()).unwrap_or_else(|| text.into());
     let groups = caller.all_groups(config);

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use backon::{ExponentialBuilder, Retryable};
 use serde_json::{Value, json};
 use toolward_policy::Config;
 
 use super::Gate;
 use crate::store::Approval;
 
-const ATTEMPTS: u32 = 3;
+const BACKOFF: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_max_times(2);
 const TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Sends in the background: the call is queued whether or not anyone can be told.
@@ -32,14 +34,6 @@ pub(super) fn announce(gate: &Gate, config: &Config, approval: &Approval) {
 
 async fn send(url: &str, body: &Value) -> reqwest::Result<()> {
     let client = reqwest::Client::builder().timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none()).build()?;
-    let mut attempt = 1;
-    loop {
-        match client.post(url).json(body).send().await.and_then(reqwest::Response::error_for_status) {
-            Err(error) if attempt < ATTEMPTS && !error.status().is_some_and(|status| status.is_client_error()) => {
-                tokio::time::sleep(Duration::from_millis(200) * attempt).await;
-                attempt += 1;
-            }
-            sent => return sent.map(drop),
-        }
-    }
+    let post = || async { client.post(url).json(body).send().await?.error_for_status().map(drop) };
+    post.retry(BACKOFF).when(|error| !error.status().is_some_and(|status| status.is_client_error())).await
 }

@@ -12,9 +12,9 @@ use wasmtime::{
 };
 use wasmtime_wasi::I32Exit;
 
-use super::{Guest, RunEnding, guest::Invocation};
+use super::{Guest, guest::Invocation};
 use crate::{
-    call::{Content, Failure, FailureKind, Output, ToolInfo},
+    call::{Content, Failure, FailureKind, Output, RunEnding, ToolInfo},
     sandbox::Permit,
 };
 

@@ -5,7 +5,8 @@ use wasmtime::{
     component::{Component, InstancePre},
 };
 
-use super::{Guest, Kind, RunEnding, command::Command, engine::Engine, functions::Functions, provider::Provider};
+use super::{Guest, Kind, command::Command, engine::Engine, functions::Functions, provider::Provider};
+use crate::call::RunEnding;
 
 /// The packages whose interfaces the host provides.
 const PROVIDED: [&str; 9] = [

@@ -14,6 +14,7 @@ mod memory;
 mod permit;
 mod provider;
 mod run;
+mod slots;
 
 use std::{
     collections::HashMap,
@@ -35,7 +36,7 @@ use self::{
     linked::Linked,
 };
 use crate::{
-    call::{Digest, Failure, HttpRecord, Limit, Output, ToolInfo, Usage},
+    call::{Digest, ToolInfo},
     sandbox::capabilities::Clients,
 };
 
@@ -68,22 +69,6 @@ pub struct Component {
     linked: OnceCell<Linked>,
 }
 
-pub(crate) enum RunEnding {
-    Returned(Output),
-    Failed(Failure),
-    Crashed(String),
-    Exceeded(Limit),
-    Cancelled,
-}
-
-pub(crate) struct Run {
-    pub ending: RunEnding,
-    pub usage: Usage,
-    pub requests: Vec<HttpRecord>,
-    pub logs: Vec<String>,
-    pub hints: Vec<String>,
-}
-
 /// The engine, its pool of instances, and the cache of compiled code.
 pub struct Sandbox {
     cache: CodeCache,
@@ -93,9 +78,7 @@ pub struct Sandbox {
     /// The components in use, so that a rescan keeps their loaded code.
     loaded: Mutex<HashMap<PathBuf, (Stamp, Weak<Component>)>>,
     cold_loads: Semaphore,
-    slots: Semaphore,
-    /// For calls from other tools, which cannot wait for a slot while their callers hold them all.
-    spare_slots: Semaphore,
+    slots: slots::Slots,
     clients: Arc<Clients>,
 }
 
@@ -108,8 +91,7 @@ impl Sandbox {
             engine: OnceLock::new(),
             loaded: Mutex::default(),
             cold_loads: Semaphore::new(COLD_LOADS),
-            slots: Semaphore::new(engine::SLOTS as usize),
-            spare_slots: Semaphore::new(engine::SPARE_SLOTS as usize),
+            slots: slots::Slots::default(),
             clients: Arc::default(),
         })
     }

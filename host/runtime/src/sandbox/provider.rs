@@ -8,9 +8,9 @@ use wasmtime::{
     error::Context,
 };
 
-use super::{Guest, RunEnding, wit::provider as wit};
+use super::{Guest, wit::provider as wit};
 use crate::{
-    call::{Content, Failure, FailureKind, Output, ToolInfo},
+    call::{Content, Failure, FailureKind, Output, RunEnding, ToolInfo, json},
     sandbox::Permit,
 };
 
@@ -71,14 +71,14 @@ impl Provider {
 }
 
 fn tool_info(tool: wit::ToolInfo) -> wasmtime::Result<ToolInfo> {
-    let json = |field: &str, text: &str| {
-        serde_json::from_str::<Value>(text).with_context(|| format!("the {field} of {:?} is not JSON", tool.name))
+    let parse = |field: &str, text: &str| {
+        json::parse(text).with_context(|| format!("the {field} of {:?} is not JSON", tool.name))
     };
     let needs: Result<_, String> = tool.needs.iter().map(|need| need.parse()).collect();
     Ok(ToolInfo {
-        input_schema: json("input schema", &tool.input_schema)?,
-        output_schema: tool.output_schema.as_deref().map(|schema| json("output schema", schema)).transpose()?,
-        extra: tool.extra.as_deref().map_or(Ok(Value::Null), |extra| json("`extra`", extra))?,
+        input_schema: parse("input schema", &tool.input_schema)?,
+        output_schema: tool.output_schema.as_deref().map(|schema| parse("output schema", schema)).transpose()?,
+        extra: tool.extra.as_deref().map_or(Ok(Value::Null), |extra| parse("`extra`", extra))?,
         needs: Some(needs.map_err(|why| wasmtime::format_err!("in {:?}, {why}", tool.name))?),
         risk: match tool.risk {
             wit::Risk::Safe => Risk::Safe,
@@ -97,7 +97,7 @@ fn returned(output: wit::Output) -> wasmtime::Result<RunEnding> {
     let content = |content| match content {
         wit::Content::Text(text) => Ok(Content::Text(text)),
         wit::Content::Blob(wit::Blob { mime_type, data }) => Ok(Content::Blob { mime_type, data }),
-        wit::Content::Other(block) => match serde_json::from_str(&block) {
+        wit::Content::Other(block) => match json::parse(&block) {
             Ok(block @ Value::Object(_)) => Ok(Content::Other(block)),
             _ => bail!("it returned a content block that is not a JSON object"),
         },

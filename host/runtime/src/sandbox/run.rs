@@ -7,18 +7,17 @@ use std::{
 };
 
 use futures::FutureExt;
-use tokio::sync::SemaphorePermit;
 use toolward_policy::{config::Limits, text::clip, units::Span};
 use wasmtime::{Trap, component::ResourceTableError, format_err};
 use wasmtime_wasi::I32Exit;
 
 use super::{
-    Component, Guest, Run, RunEnding, Sandbox,
+    Component, Guest, Sandbox,
     linked::{Exports, Linked},
     load::{Description, LoadError},
 };
 use crate::{
-    call::{Exceeded, Failure, FailureKind, Limit, Usage},
+    call::{Exceeded, Failure, FailureKind, Limit, Run, RunEnding, Usage},
     sandbox::{Permit, capabilities::RunningCall},
 };
 
@@ -34,12 +33,12 @@ impl Sandbox {
         let admission = async {
             let linked = component.linked.get_or_try_init(|| Box::pin(self.link(component))).await;
             let linked = linked.map_err(|why| Run::unloadable(&permit, &why))?;
-            Ok((linked, self.slot(permit.inner).await.ok_or_else(Run::busy)?))
+            Ok((linked, self.slots.take(permit.inner).await.ok_or_else(Run::busy)?))
         };
         let (linked, _slot) = match cancel.run_until_cancelled(admission).await {
             Some(Ok(admitted)) => admitted,
             Some(Err(never_ran)) => return never_ran,
-            None => return Run::never_ran(RunEnding::Cancelled),
+            None => return Run::from(RunEnding::Cancelled),
         };
 
         let tool = component.tools.iter().find(|tool| *tool.name == *permit.tool);
@@ -47,7 +46,7 @@ impl Sandbox {
         let call = Arc::new(RunningCall::new(Some(permit), limits));
         let mut store = match self.store(&call) {
             Ok(store) => store,
-            Err(why) => return Run::never_ran(RunEnding::Crashed(why)),
+            Err(why) => return Run::from(RunEnding::Crashed(why)),
         };
         let work = linked.call(&mut store, arguments, tool.is_some_and(|tool| tool.output_schema.is_some()));
         let result = cancel.run_until_cancelled(until_deadline(&call, work)).await;
@@ -81,7 +80,7 @@ impl Sandbox {
 
     /// Asks a component for its tools, with no capabilities.
     pub(super) async fn describe(&self, linked: &Linked, wasm: &[u8]) -> Result<Description, LoadError> {
-        let _slot = self.slot(false).await;
+        let _slot = self.slots.take(false).await;
         let limits = Limits { fuel: DESCRIBE_FUEL, time: DESCRIBE_TIME, ..Limits::default() };
         let call = Arc::new(RunningCall::new(None, limits));
         let mut store = self.store(&call).map_err(LoadError::HostFailed)?;
@@ -102,34 +101,20 @@ impl Sandbox {
         }
     }
 
-    async fn slot(&self, inner: bool) -> Option<SemaphorePermit<'_>> {
-        match inner {
-            true => self.slots.try_acquire().or_else(|_| self.spare_slots.try_acquire()).ok(),
-            false => self.slots.acquire().await.ok(),
-        }
-    }
-
     fn store(&self, call: &Arc<RunningCall>) -> Result<wasmtime::Store<Guest>, String> {
         Guest::store(self.engine()?, call.clone(), self.clients.clone()).map_err(|error| format!("{error:#}"))
     }
 }
 
 impl Run {
-    fn never_ran(ending: RunEnding) -> Self {
-        Self { ending, usage: Usage::default(), requests: Vec::new(), logs: Vec::new(), hints: Vec::new() }
-    }
-
     fn busy() -> Self {
-        Self::never_ran(RunEnding::Failed(Failure {
-            kind: FailureKind::Retryable,
-            message: "every sandbox is busy".into(),
-        }))
+        Self::from(RunEnding::Failed(Failure { kind: FailureKind::Retryable, message: "every sandbox is busy".into() }))
     }
 
     /// The cause may name host paths, so only the operator sees it.
     fn unloadable(permit: &Permit, why: &str) -> Self {
         let hints = vec![format!("{}.wasm did not load: {why}", permit.source)];
-        Self { hints, ..Self::never_ran(RunEnding::Crashed("the tool's code could not be loaded".into())) }
+        Self { hints, ..Self::from(RunEnding::Crashed("the tool's code could not be loaded".into())) }
     }
 }
 

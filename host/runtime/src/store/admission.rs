@@ -3,15 +3,15 @@
 //! The first spends the approval, charges the caps, takes the lease and records the intent, all or
 //! none. The second records the outcome with the call's state.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use toolward_policy::{Ask, UserId};
 
 use super::{
-    Approval, ApprovalState, Cap, Effect, Store, Tx,
-    audit::{AuditEntry, STARTED},
-    effects::{THIS_PROCESS, close_abandoned, earlier_outcome},
-    millis, sessions,
+    Approval, ApprovalState, Cap, Effect, Store, Taint, Tx,
+    audit::{AuditEntry, AuditStatus},
+    effects::earlier_outcome,
+    running,
     sql::{Durability, Result, params},
     state::Writes,
 };
@@ -42,8 +42,6 @@ pub(crate) struct Intent {
     /// Present when the call could change something.
     pub effect: Option<Effect>,
     pub bucket: Option<String>,
-    /// When the call, with its retries, must long have ended.
-    pub lasts: Duration,
 }
 
 pub(crate) enum Admitted {
@@ -180,25 +178,14 @@ impl Admission {
     }
 
     fn bucket_is_held(&self, tx: &mut Tx<'_>) -> Result<bool> {
-        let Some(bucket) = &self.intent.bucket else { return Ok(false) };
-        let is_held = |tx: &mut Tx<'_>| tx.db.first("SELECT 1 FROM running WHERE bucket = ?1", params![bucket]);
-        if is_held(tx)?.is_none() {
-            return Ok(false);
-        }
-        close_abandoned(tx)?;
-        Ok(is_held(tx)?.is_some())
+        self.intent.bucket.as_ref().map_or(Ok(false), |bucket| running::is_bucket_held(tx, bucket))
     }
 
     fn record_intent(&self, tx: &mut Tx<'_>, approval: Option<String>, approvers: &[UserId]) -> Result<()> {
         let approvers = approvers.iter().map(UserId::to_string).collect();
-        let entry = AuditEntry { status: STARTED.to_owned(), approval, approvers, ..self.entry.clone() };
+        let entry = AuditEntry { status: AuditStatus::Started, approval, approvers, ..self.entry.clone() };
         let seq = tx.record(&entry)?;
-        let deadline = tx.now.as_millisecond().saturating_add(millis(self.intent.lasts));
-        let (owner, stored) = (serde_json::to_string(&*THIS_PROCESS)?, serde_json::to_string(&entry)?);
-        tx.db.execute(
-            "INSERT INTO running VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO NOTHING",
-            params![&entry.call, &owner, deadline, self.intent.bucket.as_deref(), &stored],
-        )?;
+        running::begin(tx, &entry, self.intent.bucket.as_deref())?;
         if let Some(effect) = &self.intent.effect {
             let effect = serde_json::to_string(effect)?;
             let sql = "INSERT INTO effects VALUES (?1, ?2, ?3, ?4, NULL)";
@@ -210,26 +197,26 @@ impl Admission {
 
 #[derive(Default)]
 pub(crate) struct Completion {
-    pub entry: AuditEntry,
     /// Whether an intent was recorded.
     pub was_admitted: bool,
     /// The outcome of a call that could change something, as JSON.
     pub effect_outcome: Option<String>,
     pub writes: Option<Writes>,
-    pub taints: bool,
+    pub taint: Option<Taint>,
 }
 
 impl Completion {
-    fn run(mut self, tx: &mut Tx<'_>) -> Result<Option<Outcome>> {
-        let call = self.entry.call.clone();
-        let held_lease = self.was_admitted && tx.db.execute("DELETE FROM running WHERE id = ?1", params![&call])? > 0;
+    fn run(mut self, tx: &mut Tx<'_>, mut entry: AuditEntry) -> Result<Option<Outcome>> {
+        let call = entry.call.clone();
+        let held_lease = self.was_admitted && running::end(tx, &call)?;
         let mut replaced = None;
         match self.writes {
             Some(writes) if held_lease => writes.commit(tx)?,
             Some(_) => {
-                let why = "failed: the call outlasted its turn on the state, so its changes to the state were dropped";
-                let outcome = Outcome { call_id: call.clone(), ..Outcome::saying(Status::Failed, why) };
-                (self.entry.status, self.entry.result) = (outcome.status.to_string(), Some(why.to_owned()));
+                let why = "the call outlasted its turn on the state, so its changes to the state were dropped";
+                let outcome = Outcome { call_id: call.clone(), ..Outcome::ended(Status::Failed, why) };
+                entry.status = AuditStatus::Ended(outcome.status);
+                entry.result = Some(outcome.text());
                 self.effect_outcome = Some(serde_json::to_string(&outcome)?);
                 replaced = Some(outcome);
             }
@@ -238,10 +225,10 @@ impl Completion {
         if let Some(outcome) = &self.effect_outcome {
             tx.db.execute("UPDATE effects SET outcome = ?2 WHERE id = ?1", params![&call, outcome])?;
         }
-        if self.taints {
-            sessions::taint(tx, &self.entry.session, &self.entry.user)?;
+        if let Some(taint) = &self.taint {
+            taint.save(tx)?;
         }
-        tx.record(&self.entry)?;
+        tx.record(&entry)?;
         Ok(replaced)
     }
 }
@@ -254,9 +241,9 @@ impl Store {
     }
 
     /// Returns the outcome that stands instead, if the call's state could not be kept.
-    pub(crate) async fn complete(&self, completion: Completion) -> Result<Option<Outcome>> {
+    pub(crate) async fn complete(&self, entry: AuditEntry, completion: Completion) -> Result<Option<Outcome>> {
         let durability = if completion.effect_outcome.is_some() { Durability::Synced } else { Durability::Committed };
-        self.write(durability, move |tx| completion.run(tx)).await
+        self.write(durability, move |tx| completion.run(tx, entry)).await
     }
 
     /// Why the first of these caps that is used up would refuse a call. Charges nothing.

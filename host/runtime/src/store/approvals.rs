@@ -9,10 +9,10 @@ use toolward_policy::{Ask, Risk, UserId};
 
 use super::{
     Store, StoreError, Tx,
-    audit::{AuditEntry, Event},
+    audit::{AuditEntry, AuditStatus, Event},
     sql::{Connection, Durability, Result, params},
 };
-use crate::call::Digest;
+use crate::call::{Digest, Sealed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,6 +30,9 @@ pub struct Approval {
     pub user: UserId,
     pub tool: String,
     pub arguments: Arc<RawValue>,
+    /// The real arguments, where `arguments` had secrets scrubbed from it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) sealed_arguments: Option<Sealed>,
     pub risk: Risk,
     pub session: String,
     /// Why it asks, and whom.
@@ -119,14 +122,14 @@ impl Approval {
         }
     }
 
-    fn record_answer(&self, tx: &mut Tx<'_>, status: &str, by: &Approver, note: Option<String>) -> Result<()> {
+    fn record_answer(&self, tx: &mut Tx<'_>, status: AuditStatus, by: &Approver, note: Option<String>) -> Result<()> {
         self.save(tx, true)?;
         tx.record(&AuditEntry {
             event: Event::Approval,
             user: self.user.to_string(),
             session: self.session.clone(),
             tool: self.tool.clone(),
-            status: status.to_owned(),
+            status,
             arguments: Some(self.arguments.clone()),
             rule: self.ask.rule.clone(),
             approval: Some(self.id.clone()),
@@ -175,7 +178,12 @@ impl Store {
                 let sql = "INSERT INTO allowances VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
                 tx.db.execute(sql, params![&scope, &approval.id, by.name().as_str()])?;
             }
-            approval.record_answer(tx, "approved", &by, for_session.then(|| "for the session".to_owned()))?;
+            approval.record_answer(
+                tx,
+                AuditStatus::Approved,
+                &by,
+                for_session.then(|| "for the session".to_owned()),
+            )?;
             Ok(Ok(approval))
         })
         .await
@@ -188,7 +196,7 @@ impl Store {
             approval.denial = Some(format!("{} said no{said}", by.name()));
             approval.state = ApprovalState::Denied;
             tx.db.execute("DELETE FROM allowances WHERE approval = ?1", params![&approval.id])?;
-            approval.record_answer(tx, "rejected", &by, reason)?;
+            approval.record_answer(tx, AuditStatus::Rejected, &by, reason)?;
             Ok(Ok(approval))
         })
         .await

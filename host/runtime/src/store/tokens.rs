@@ -6,7 +6,7 @@ use toolward_policy::UserId;
 
 use super::{
     Store, StoreError, Tx,
-    audit::{AuditEntry, Event},
+    audit::{AuditEntry, AuditStatus, Event},
     sql::{Connection, Durability, Result, params},
 };
 use crate::call::{Digest, random_id};
@@ -27,15 +27,9 @@ fn all(db: &mut dyn Connection) -> Result<Vec<(String, Token)>> {
         .collect()
 }
 
-fn record(tx: &mut Tx<'_>, token: &Token, status: &str, by: &UserId) -> Result<i64> {
+fn record(tx: &mut Tx<'_>, token: &Token, status: AuditStatus, by: &UserId) -> Result<i64> {
     let arguments = Some(serde_json::value::to_raw_value(token)?.into());
-    tx.record(&AuditEntry {
-        event: Event::Token,
-        user: by.to_string(),
-        status: status.into(),
-        arguments,
-        ..AuditEntry::default()
-    })
+    tx.record(&AuditEntry { event: Event::Token, user: by.to_string(), status, arguments, ..AuditEntry::default() })
 }
 
 impl Store {
@@ -46,7 +40,7 @@ impl Store {
             let token = Token { id: random_id("t-", 10), name, approver, created: tx.now };
             let (digest, stored) = (Digest::of(&secret).to_string(), serde_json::to_string(&token)?);
             tx.db.execute("INSERT INTO tokens VALUES (?1, ?2)", params![&digest, &stored])?;
-            record(tx, &token, "created", &by)?;
+            record(tx, &token, AuditStatus::Created, &by)?;
             Ok((token, secret))
         })
         .await
@@ -65,7 +59,7 @@ impl Store {
             for (digest, token) in all(tx.db)? {
                 if token.id == id_or_name || token.name.as_str() == id_or_name {
                     tx.db.execute("DELETE FROM tokens WHERE digest = ?1", params![&digest])?;
-                    record(tx, &token, "revoked", &by)?;
+                    record(tx, &token, AuditStatus::Revoked, &by)?;
                     revoked.push(token);
                 }
             }

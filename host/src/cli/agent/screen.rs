@@ -7,6 +7,7 @@ use futures::future::BoxFuture;
 use indicatif::ProgressBar;
 use parking_lot::Mutex;
 use rustyline::error::ReadlineError;
+use toolward_policy::DecisionKind;
 use toolward_runtime::{Caller, Gate, Outcome, Request, Status};
 
 use super::editor::line_editor;
@@ -164,10 +165,10 @@ async fn read_answer(prompt: &str) -> UserAnswer {
 }
 
 fn say_call(call: &ModelCall, outcome: &Outcome) {
-    let decision = match (outcome.decision.as_deref(), outcome.status) {
-        (Some("allow"), status) if status != Status::Denied => Some("allowed"),
-        (Some("ask"), Status::Pending | Status::Denied | Status::DryRun) => Some("needs a yes"),
-        (Some("ask"), _) => Some("approved"),
+    let decision = match (outcome.decision, outcome.status) {
+        (Some(DecisionKind::Allow), status) if status != Status::Denied => Some("allowed"),
+        (Some(DecisionKind::Ask), Status::Pending | Status::Denied | Status::DryRun) => Some("needs a yes"),
+        (Some(DecisionKind::Ask), _) => Some("approved"),
         _ => None,
     };
     let has_run = !outcome.usage.time.is_zero();
@@ -179,8 +180,8 @@ fn say_call(call: &ModelCall, outcome: &Outcome) {
         (outcome.usage.fuel > 0).then(|| format!("{} fuel", indicatif::HumanCount(outcome.usage.fuel))),
     ];
     let facts: String = facts.into_iter().flatten().map(|fact| format!(" · {fact}")).collect();
-    let (text, status) = (outcome.text(), outcome.status);
-    let text = text.strip_prefix(&format!("{status}: ")).unwrap_or(&text);
+    let status = outcome.status;
+    let text = &outcome.reason.clone().unwrap_or_else(|| outcome.text());
     terminal::say(&format!(
         "{} {} {}\n  {}{}\n  {}",
         style("→").for_stderr().cyan(),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use futures::future::join_all;
 use serde::Serialize;
 use toolward_policy::{Config, did_you_mean};
-use toolward_runtime::{Digest, Federation, Secrets, ToolInfo, component_files, sandbox::Component};
+use toolward_runtime::{Digest, Secrets, ToolInfo, ToolProvider, component_files, sandbox::Component};
 
 use crate::{
     authoring::{
@@ -108,9 +108,9 @@ fn narrow(names: &[String], files: &mut BTreeMap<String, Vec<PathBuf>>, config: 
 
 async fn list_servers(workspace: &Workspace, config: &Config) -> BTreeMap<String, Result<Vec<ToolInfo>, String>> {
     let client = crate::federation::Servers::new(workspace.dir.clone());
-    let listed = client.list(&config.servers).await;
+    let listed = client.list(&std::sync::Arc::new(config.clone())).await;
     client.close().await;
-    listed
+    listed.into_iter().map(|listing| (listing.name, listing.unavailable.map_or(Ok(listing.tools), Err))).collect()
 }
 
 fn pin_component(pins: &mut Pins, config: &Config, name: &str, component: &Component) -> Result<PinReport> {

@@ -9,11 +9,12 @@ use std::{
 
 use anyhow::{Context, bail, ensure};
 use console::style;
+use serde::Deserialize;
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
-use toolward_runtime::store::audit::STARTED;
+use toolward_runtime::{Status, store::audit::AuditStatus};
 
 use crate::{
     cli::exit,
@@ -175,12 +176,14 @@ impl Step<'_> {
 fn audit_row(record: &Value) -> Option<Vec<String>> {
     let field = |key: &str| record.get(key).map(in_words).unwrap_or_default();
     let (status, approvers) = (field("status"), field("approvers"));
-    let why = match status.as_str() {
-        STARTED | "created" => return None,
-        "ok" | "approved" if !approvers.is_empty() => format!("a yes from {approvers}"),
+    let why = match AuditStatus::deserialize(record.get("status")?).ok()? {
+        AuditStatus::Started | AuditStatus::Created => return None,
+        AuditStatus::Ended(Status::Ok) | AuditStatus::Approved if !approvers.is_empty() => {
+            format!("a yes from {approvers}")
+        }
         _ if !field("rule").is_empty() => format!("rule {}", field("rule")),
-        "ok" => String::new(),
-        _ => field("result").trim_start_matches(&format!("{status}: ")).to_owned(),
+        AuditStatus::Ended(Status::Ok) => String::new(),
+        _ => field("result"),
     };
     let cells = [(field("user"), 20), (field("tool"), 20), (field("arguments"), 33), (status, 10), (why, 46)];
     Some(cells.iter().map(|(text, width)| terminal::one_line(text, *width)).collect())

@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use toolward_runtime::{
-    Store, StoreError,
-    store::audit::{Event, Filter, Order, Page, Record, STARTED},
+    Status, Store, StoreError,
+    store::audit::{AuditStatus, Event, Filter, Order, Page, Record},
 };
 
 use crate::server::web::{HttpError, Site};
@@ -81,16 +81,16 @@ fn minute(time: Timestamp) -> i64 {
 impl Tally {
     fn count(&mut self, record: &Record) -> serde_json::Result<()> {
         #[derive(Deserialize)]
-        struct Kind<'a> {
+        struct Kind {
             event: Event,
-            status: &'a str,
+            status: AuditStatus,
         }
         let Kind { event, status } = serde_json::from_str(&record.line)?;
         // A call that waited is counted when it comes back and is run or denied.
-        if event == Event::Call && ![STARTED, "pending"].contains(&status) {
+        if event == Event::Call && matches!(status, AuditStatus::Ended(ended) if ended != Status::Pending) {
             let counts = self.by_minute.entry(minute(record.time)).or_default();
             counts.calls += 1;
-            counts.denied += u64::from(status == "denied");
+            counts.denied += u64::from(status == AuditStatus::Ended(Status::Denied));
         }
         self.newest = self.newest.max(Some(record.seq));
         if self.oldest.is_none_or(|(seq, _)| record.seq < seq) {

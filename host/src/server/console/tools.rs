@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::{Json, extract::State};
 use serde_json::{Value, json};
 use toolward_policy::{
-    Autonomy, Capabilities, Config, Expression,
-    config::{Rule, RuleEffect, StateScope},
+    Capabilities, Config, Expression,
+    config::{Rule, StateScope},
 };
 use toolward_runtime::Tool;
 
@@ -23,15 +23,13 @@ pub async fn list(State(site): State<Arc<Site>>) -> Json<Value> {
 }
 
 fn shown(tool: &Tool, config: &Config) -> Value {
-    let is_offered =
-        tool.policy.exposed && Autonomy::needed_for(tool.risk()).is_some_and(|needed| needed <= config.autonomy);
     json!({
         "name": &*tool.name,
         "description": tool.description(),
         "risk": tool.risk(),
         "source": &*tool.source,
-        "sandboxed": tool.component.is_some(),
-        "hidden": !is_offered,
+        "sandboxed": tool.is_sandboxed,
+        "hidden": tool.policy.hidden_from_all(config.autonomy).is_some(),
         "dry_run": tool.settings.dry_run,
         "users": tool.policy.users,
         "grants": grants(&tool.capabilities),
@@ -55,11 +53,6 @@ fn grants(capabilities: &Capabilities) -> Vec<(String, String)> {
 }
 
 fn rule_shown(rule: &Rule) -> Value {
-    let then = match rule.then {
-        RuleEffect::Allow => "allow",
-        RuleEffect::Ask => "ask",
-        RuleEffect::Deny => "deny",
-    };
     let when = rule.when.as_ref().map(Expression::source);
-    json!({ "id": rule.id, "then": then, "when": when, "approvers": rule.approvers, "approvals": rule.approvals })
+    json!({ "id": rule.id, "then": rule.then, "when": when, "approvers": rule.approvers, "approvals": rule.approvals })
 }

@@ -19,12 +19,10 @@ pub fn list(catalog: &Catalog, caller: &Caller) -> Vec<model::Tool> {
 
 pub fn describe(tool: &Tool) -> model::Tool {
     let hints = ToolAnnotations::new()
-        .read_only(tool.risk() == Risk::Safe)
+        .read_only(!tool.has_effects())
         .destructive(tool.risk() >= Risk::High)
         .idempotent(tool.info.idempotent)
-        .open_world(
-            tool.component.is_none() || !tool.capabilities.http.is_empty() || !tool.capabilities.tools.is_empty(),
-        );
+        .open_world(tool.reaches_outside() || !tool.capabilities.tools.is_empty());
     let mut shown = model::Tool::new(tool.name.to_string(), tool.description().to_owned(), schema(tool.input_schema()));
     shown.title = tool.info.extra.get("title").and_then(Value::as_str).map(str::to_owned);
     shown.output_schema = tool.info.output_schema.as_ref().map(schema);

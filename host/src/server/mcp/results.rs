@@ -12,16 +12,19 @@ pub fn result_of(
     has_output_schema: impl FnOnce() -> bool,
 ) -> CallToolResult {
     let Outcome { call_id, status, content, structured, limit, approval, .. } = outcome;
-    let mut blocks: Vec<_> = content.into_iter().map(|content| block_of(content, &call_id, version)).collect();
-    // Many clients show their model only the content.
-    if let Some(structured) = structured.as_ref().filter(|_| blocks.is_empty()) {
-        blocks.push(ContentBlock::text(structured.to_string()));
-    }
+    let blocks = content.into_iter().map(|content| block_of(content, &call_id, version)).collect();
     let mut result = CallToolResult::success(blocks);
+    let is_success = matches!(status, Status::Ok | Status::DryRun);
+    // Clients throw away a success that lacks the structured content which its tool promises.
+    let is_error = !is_success || (structured.is_none() && has_output_schema());
     result.structured_content = structured;
-    if status != Status::Ok {
-        // Clients throw away a success that lacks the structured content which its tool promises.
-        result.is_error = Some(status != Status::DryRun || has_output_schema());
+    if status == Status::Ok && is_error {
+        let note =
+            "The call succeeded, and only its structured result was too large to pass on. Do not repeat a change.";
+        result.content.push(ContentBlock::text(note));
+    }
+    if status != Status::Ok || is_error {
+        result.is_error = Some(is_error);
         let details = [("status", json!(status)), ("limit", json!(limit)), ("approval", json!(approval))];
         let known = details.into_iter().filter(|(_, value)| !value.is_null());
         result.meta = Some(MetaObject(known.map(|(key, value)| (format!("toolward/{key}"), value)).collect()));

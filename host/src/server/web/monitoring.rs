@@ -20,10 +20,6 @@ use super::{HttpError, Site, bearer};
 
 /// A probe gets its answer sooner than a call gives up on the store.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
-const STATUSES: [Status; 9] = {
-    use Status::*;
-    [Ok, Invalid, Failed, Limit, Denied, Pending, DryRun, Cancelled, Unknown]
-};
 
 pub struct Metrics {
     calls: Family<Status, Counter>,
@@ -63,10 +59,10 @@ impl Metrics {
     /// Names no tool but those in `shown`.
     fn registry<'a>(&self, shown: impl Iterator<Item = &'a Arc<Tool>>) -> Registry {
         let [calls, tool_calls] = [(); 2].map(|()| Family::<Vec<(&str, String)>, Counter>::default());
-        for status in STATUSES {
+        for status in Status::ALL {
             calls.get_or_create(&vec![("status", status.to_string())]).inc_by(self.calls.get_or_create(&status).get());
         }
-        for (tool, status) in shown.flat_map(|tool| STATUSES.map(|status| (tool, status))) {
+        for (tool, status) in shown.flat_map(|tool| Status::ALL.map(|status| (tool, status))) {
             if let Some(count) = self.tool_calls.get(&(tool.name.clone(), status)) {
                 let labels = vec![("tool", tool.name.to_string()), ("status", status.to_string())];
                 tool_calls.get_or_create(&labels).inc_by(count.get());

@@ -23,8 +23,8 @@ use self::{
     shape::{Direction, Shape},
     values::{AsJson, from_json},
 };
-use super::{Guest, Kind, RunEnding, load::Description};
-use crate::call::{Content, Failure, FailureKind, Output, ToolInfo};
+use super::{Guest, Kind, load::Description};
+use crate::call::{Content, Failure, FailureKind, Output, RunEnding, ToolInfo};
 
 /// Each element of a list, even of bytes, becomes a value of some fifty bytes on the host.
 const MAX_LIFTED_BYTES: usize = 128 << 20;

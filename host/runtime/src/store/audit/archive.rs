@@ -9,7 +9,7 @@ use anyhow::Context;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{AuditEntry, Event, Head, Verifier, chain::BLOCK, verify::each_line};
+use super::{AuditEntry, AuditStatus, Event, Head, Verifier, chain::BLOCK, verify::each_line};
 use crate::store::{
     Store,
     sql::{Connection, Durability, params},
@@ -55,7 +55,7 @@ impl Store {
         let failed = format!("nothing was pruned, because {} could not be written as a new file", file.display());
         let steps = self.scan(move |db| Ok(archive(db, before, &file))).await?.context(failed)?;
         for step in steps.iter().copied() {
-            let (user, status) = (by.to_owned(), "pruned".to_owned());
+            let (user, status) = (by.to_owned(), AuditStatus::Pruned);
             let entry = AuditEntry { event: Event::Prune, user, status, pruned: Some(step), ..AuditEntry::default() };
             self.write(Durability::Synced, move |tx| {
                 tx.record(&entry)?;

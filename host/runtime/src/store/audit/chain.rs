@@ -66,8 +66,8 @@ impl Chain {
             self.block = seq / BLOCK;
             self.tagged.clear();
         }
-        let fields =
-            [("user", &entry.user), ("tool", &entry.tool), ("session", &entry.session), ("status", &entry.status)];
+        let status = entry.status.to_string();
+        let fields = [("user", &entry.user), ("tool", &entry.tool), ("session", &entry.session), ("status", &status)];
         for tag in fields.into_iter().map(|(kind, value)| tag(kind, value)).chain([hour_tag(time)]) {
             if !self.tagged.contains(&tag) {
                 self.new_tags.push((tag.clone(), self.block));

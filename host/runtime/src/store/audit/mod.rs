@@ -3,6 +3,7 @@
 mod archive;
 mod chain;
 mod query;
+mod status;
 mod verify;
 
 use std::sync::Arc;
@@ -12,13 +13,11 @@ use jiff::Timestamp;
 pub use query::{Filter, Order, Page};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use toolward_policy::Risk;
+pub use status::AuditStatus;
+use toolward_policy::{DecisionKind, Risk};
 pub use verify::{Broken, Verified, Verifier};
 
 use crate::call::{Digest, HttpRecord, Limit};
-
-/// The status of the record that is written before a call starts.
-pub const STARTED: &str = "started";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,9 +37,11 @@ pub struct AuditEntry {
     pub user: String,
     pub session: String,
     pub tool: String,
-    /// A call's status or `started`; `approved` or `rejected`; `created` or `revoked`; `pruned`.
-    pub status: String,
+    pub status: AuditStatus,
     pub arguments: Option<Arc<RawValue>>,
+    /// The digest of the whole arguments, when the call did not run and `arguments` is only an abridgement.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments_sha256: Option<Digest>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub call: String,
     /// The call that made this one.
@@ -53,7 +54,7 @@ pub struct AuditEntry {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub risk: Option<Risk>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub decision: Option<String>,
+    pub decision: Option<DecisionKind>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
