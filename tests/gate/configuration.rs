@@ -60,7 +60,7 @@ fn files_saved_on_windows_mean_the_same() {
 #[test]
 fn an_error_in_a_line_that_holds_a_secret_does_not_show_it() {
     let workspace = Workspace::on_sqlite();
-    workspace.write(".env", "A=1\nKEY=hunter2 hunter2 '\n");
+    workspace.write(".env", "A=1\nKEY='hunter2 hunter2\n");
     assert!(!workspace.run(&["tools"]).exits(2).says(".env:2").stderr.contains("hunter2"));
     workspace.write(".env", "");
     workspace.set_config("[[components.a.http]]\nheaders = { Authorization = \"hunter2\" \n");

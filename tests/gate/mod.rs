@@ -7,6 +7,8 @@ mod budgets;
 mod catalog;
 mod configuration;
 mod crashes;
+mod library;
+mod paths;
 mod policy;
 mod prompt;
 mod trust;

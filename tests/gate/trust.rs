@@ -84,3 +84,13 @@ fn a_folder_from_the_command_line_never_goes_to_a_file_that_is_merely_named_file
     workspace.run(&["call", "--write", folder.to_str().unwrap(), "sneak"]).exits(1).says("no tool named");
     workspace.run(&["call", "--write", ".", "list_files"]).exits(2).says("--write");
 }
+
+#[test]
+fn a_found_folder_of_tools_does_not_take_the_place_of_the_users_own_workspace_unasked() {
+    let workspace = Workspace::on_sqlite().guest("basic");
+    run_in(&workspace, &workspace.outside("elsewhere"), &["audit"]).ok().says("Made your own workspace");
+    run_in(&workspace, &workspace.dir, &ECHO).exits(2).says("tools/").says("toolward trust");
+    assert!(!workspace.dir.join(".toolward").exists());
+    run_in(&workspace, &workspace.dir, &["trust"]).ok();
+    run_in(&workspace, &workspace.dir, &ECHO).ok();
+}

@@ -117,12 +117,12 @@ fn by_rules(rules: &[Arc<Rule>], facts: &Facts<'_>) -> Option<Decision> {
     allowing.map(|rule| Decision::Allow { rule: Some(rule.id.clone()), reason: rule.explain("allows this call") })
 }
 
+/// Where a path could mean several files, a rule restricts the call if it restricts any, and allows it only if all.
 fn applies(rule: &Rule, facts: &Facts<'_>) -> Result<bool, String> {
-    match rule.when.as_ref().map(|when| when.evaluate(facts)).transpose()? {
-        None => Ok(true),
-        Some(Value::Bool(applies)) => Ok(applies),
-        Some(_) => Err("its `when` is not true or false".to_owned()),
-    }
+    let Some(when) = &rule.when else { return Ok(true) };
+    let readings: Option<Vec<bool>> = when.evaluate_each_reading(facts)?.iter().map(Value::as_bool).collect();
+    let readings = readings.ok_or("its `when` is not true or false")?;
+    Ok(if rule.then == DecisionKind::Allow { !readings.contains(&false) } else { readings.contains(&true) })
 }
 
 fn by_table(risk: Risk, autonomy: Autonomy, facts: &Facts<'_>) -> Decision {

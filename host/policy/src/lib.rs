@@ -19,7 +19,7 @@ mod user;
 pub use capabilities::{Capabilities, HttpAccess, StateAccess};
 pub use config::{Config, ConfigError};
 pub use decide::{Ask, Decision, DecisionInput, DecisionKind, Quorum, decide};
-pub use expression::{Expression, Facts};
+pub use expression::{Expression, Facts, PathReader, Spellings};
 pub use loopback::is_loopback;
 pub use need::Need;
 pub use risk::{Autonomy, Risk};

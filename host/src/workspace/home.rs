@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::Context;
 use etcetera::BaseStrategy;
-use toolward_runtime::{Digest, store::create_store_folder};
+use toolward_runtime::{Digest, component_files, store::create_store_folder};
 
 use super::{CONFIG_FILE, ENV_FILE, STORE_FOLDER};
 
@@ -38,7 +38,14 @@ impl Home {
         let present = [CONFIG_FILE, ENV_FILE, STORE_FOLDER]
             .into_iter()
             .filter(|name| folder.join(name).symlink_metadata().is_ok());
-        present.filter(|name| *name != STORE_FOLDER || !self.made_store(folder)).collect()
+        let made_store = self.made_store(folder);
+        let mut untrusted: Vec<_> = present.filter(|name| *name != STORE_FOLDER || !made_store).collect();
+        // Tools alone grant nothing, but the folder would take the place of the user's own rules and audit.
+        let displaces_own = !made_store && self.own_workspace.join(CONFIG_FILE).exists();
+        if displaces_own && component_files(&folder.join("tools")).is_ok_and(|files| !files.is_empty()) {
+            untrusted.push("tools/");
+        }
+        untrusted
     }
 
     pub fn trust(&self, folder: &Path) -> anyhow::Result<()> {

@@ -1,6 +1,7 @@
 //! Finds the workspace, reads its configuration, and opens its store and gate.
 
 pub mod bundled;
+mod dotenv;
 mod home;
 mod options;
 pub mod starter;
@@ -20,6 +21,7 @@ use toolward_policy::{
 };
 use toolward_runtime::{GateOptions, Store, component_files, sandbox::capabilities::Boundaries, store::Location};
 
+use self::dotenv::BadLine;
 use crate::{
     terminal,
     terminal::{FILE_TOOLS, prompt, usage},
@@ -68,15 +70,9 @@ fn read_text(path: &Path) -> anyhow::Result<String> {
 fn read_dotenv(path: &Path) -> anyhow::Result<HashMap<String, String>> {
     // A folder of this name is usually a Python environment.
     let text = if path.is_dir() { String::new() } else { read_text(path)? };
-    let pairs = dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>();
-    // The library's message would show the line, and so the secret.
-    pairs.map_err(|error| {
-        let line = match error {
-            dotenvy::Error::LineParse(wrong, _) => text.find(wrong.trim()).and_then(|at| text.get(..at)),
-            _ => None,
-        };
-        let line = line.map(|before| format!(":{}", before.matches('\n').count() + 1)).unwrap_or_default();
-        usage(format!("{}{line}: write NAME=value, with a value that has spaces in single quotes", path.display()))
+    // The message leaves the line out, since it may hold a secret.
+    dotenv::parse(&text).map_err(|BadLine(number)| {
+        usage(format!("{}:{number}: write NAME=value, and close any quote that starts the value", path.display()))
     })
 }
 
@@ -97,7 +93,8 @@ fn confirm_trust(home: &Home, dir: &Path) -> anyhow::Result<()> {
     }
     let (folder, files) = (dir.display(), untrusted.join(" and "));
     let found = format!(
-        "{folder} has {files}, which you have not trusted. A workspace can grant your files and start programs."
+        "{folder} has {files}, which you have not trusted. A workspace can grant your files and start programs, and \
+         your own workspace's rules do not apply in it."
     );
     if terminal::is_interactive()
         && prompt::is_yes(&prompt::read_answer(&terminal::plain(&format!("{found}\nTrust it? [y/N] "))))

@@ -30,7 +30,7 @@ impl Config {
         unmatched.extend(self.unmatched_rules(known));
         match unmatched.first() {
             Some(first) if !known.incomplete => Err(first.clone()),
-            _ => Ok(unmatched),
+            _ => Ok(unmatched.into_iter().chain(self.likely_slips(known)).collect()),
         }
     }
 
@@ -72,11 +72,28 @@ impl Config {
         unmatched
     }
 
-    fn unmatched_rules(&self, known: &Known<'_>) -> Vec<ConfigError> {
+    /// The input schemas of the tools that each rule covers, by the rule's position.
+    fn schemas_by_rule<'a>(&self, known: &Known<'a>) -> BTreeMap<usize, Vec<&'a Value>> {
         let mut schemas = BTreeMap::<usize, Vec<&Value>>::new();
         for (tool, (_, schema)) in &known.tools {
             self.rule_globs.matches(tool).into_iter().for_each(|index| schemas.entry(index).or_default().push(schema));
         }
+        schemas
+    }
+
+    /// Rules that read an argument which none of their tools declares. Only a warning, since a tool may take more.
+    fn likely_slips(&self, known: &Known<'_>) -> Vec<ConfigError> {
+        let slips = self.schemas_by_rule(known).into_iter().filter_map(|(index, schemas)| {
+            let lists_its_arguments = schemas.iter().all(|schema| schema.get("properties").is_some());
+            let when = self.rules.get(index)?.when.as_ref().filter(|_| lists_its_arguments && !known.incomplete)?;
+            let message = when.read_arguments().find_map(|name| undeclared(name, &schemas))?;
+            Some(self.error_at(&["rules", &index.to_string(), "when"], message))
+        });
+        slips.take(10).collect()
+    }
+
+    fn unmatched_rules(&self, known: &Known<'_>) -> Vec<ConfigError> {
+        let schemas = self.schemas_by_rule(known);
         let unmatched = self.rules.iter().enumerate().filter_map(|(index, rule)| {
             let (key, message) = match schemas.get(&index) {
                 None => {
@@ -101,7 +118,11 @@ fn argument_names(schema: &Value) -> impl Iterator<Item = &str> {
 /// Says so, if none of these tools could ever be given the argument `name`.
 fn absent(name: &str, schemas: &[&Value]) -> Option<String> {
     let is_closed = |schema: &&Value| schema.get("additionalProperties") == Some(&Value::Bool(false));
+    undeclared(name, schemas).filter(|_| schemas.iter().all(is_closed))
+}
+
+fn undeclared(name: &str, schemas: &[&Value]) -> Option<String> {
     let names = || schemas.iter().flat_map(|schema| argument_names(schema));
-    (schemas.iter().all(is_closed) && !names().any(|known| known == name))
+    (!names().any(|known| known == name))
         .then(|| format!("no tool of this rule has an argument `{name}`.{}", did_you_mean(name, names())))
 }

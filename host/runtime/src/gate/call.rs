@@ -12,6 +12,7 @@ use super::{
     Arguments, Gate, Request, arguments,
     caps::caps,
     nested::Outer,
+    paths::path_reader,
     record::CallTrail,
     record_arguments::{RecordedArguments, as_text},
     refusal::Refusal,
@@ -168,7 +169,11 @@ impl<'a> GateCall<'a> {
     }
 
     pub fn facts<'b>(&'b self, tool: &'b Tool, arguments: &'b Value) -> Facts<'b> {
-        Facts::new(&self.caller.user, &self.groups, &tool.name, self.is_tainted, arguments)
+        let facts = Facts::new(&self.caller.user, &self.groups, &tool.name, self.is_tainted, arguments);
+        if tool.policy.rules.is_empty() {
+            return facts;
+        }
+        facts.with_paths(path_reader(tool, &self.gate.0.options.workspace, &self.caller.user))
     }
 
     pub fn decide(&self, policy: &ToolPolicy, facts: &Facts<'_>) -> Decision {

@@ -7,6 +7,7 @@ mod call;
 mod caps;
 mod explain;
 mod nested;
+mod paths;
 mod record;
 mod record_arguments;
 mod refusal;

@@ -1,12 +1,16 @@
 //! CEL expressions: the `when` of a rule, `bind`, `total` and `undo`.
 
+mod paths;
+mod tree;
+
 use std::{
     cell::OnceCell,
     collections::HashMap,
     sync::{Arc, LazyLock},
 };
 
-use cel::{Context, Env, Program};
+use cel::{Context, Env, IdedExpr, Program};
+pub use paths::{PathReader, Spellings};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -22,6 +26,7 @@ const TYPE_NAMES: [&str; 10] = ["bool", "bytes", "double", "int", "list", "map",
 pub struct Expression {
     source: String,
     program: Arc<Program>,
+    mentions: tree::Mentions,
 }
 
 impl TryFrom<String> for Expression {
@@ -32,7 +37,8 @@ impl TryFrom<String> for Expression {
             let cause = errors.errors.first().map(|error| error.msg.as_str()).unwrap_or_default();
             format!("this is not valid CEL: {cause}")
         })?;
-        Ok(Self { source, program: Arc::new(program) })
+        let mentions = tree::mentions(program.expression());
+        Ok(Self { source, program: Arc::new(program), mentions })
     }
 }
 
@@ -45,10 +51,14 @@ impl Expression {
         self.program.references().has_variable(variable)
     }
 
-    /// The names in `has(args.NAME)`. A slip in any other name is an error at the call, but these are just false.
+    /// The names in `args.NAME`.
+    pub(crate) fn read_arguments(&self) -> impl Iterator<Item = &str> {
+        self.mentions.read.iter().map(String::as_str)
+    }
+
+    /// The names in `has(args.NAME)`. A slip in any other name denies the call, but these are just false.
     pub(crate) fn tested_arguments(&self) -> impl Iterator<Item = &str> {
-        let names = self.source.split("has(args.").skip(1);
-        names.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next())
+        self.mentions.tested.iter().map(String::as_str)
     }
 
     /// Refuses a variable outside `variables`, and a function that does not exist.
@@ -67,8 +77,7 @@ impl Expression {
     }
 
     pub fn evaluate(&self, facts: &Facts<'_>) -> Result<Value, String> {
-        let value = self.program.execute(facts.context()).map_err(|error| error.to_string())?;
-        value.json().map_err(|error| error.to_string())
+        facts.evaluate(self.program.expression())
     }
 }
 
@@ -80,18 +89,29 @@ pub struct Facts<'a> {
     pub tainted: bool,
     pub arguments: &'a Value,
     result: Option<&'a Value>,
+    paths: Option<Box<PathReader<'a>>>,
     /// Made on first use, since most calls meet no expression.
     context: OnceCell<Context<'static, 'static>>,
 }
 
 impl<'a> Facts<'a> {
     pub fn new(user: &'a UserId, groups: &'a [String], tool: &'a str, tainted: bool, arguments: &'a Value) -> Self {
-        Self { user, groups, tool, tainted, arguments, result: None, context: OnceCell::new() }
+        Self { user, groups, tool, tainted, arguments, result: None, paths: None, context: OnceCell::new() }
     }
 
     /// Adds the call's `result`, for `undo`.
     pub fn with_result(self, result: &'a Value) -> Self {
         Self { result: Some(result), context: OnceCell::new(), ..self }
+    }
+
+    /// Lets rules see through the spelling of the arguments that are paths.
+    pub fn with_paths(self, reader: Box<PathReader<'a>>) -> Self {
+        Self { paths: Some(reader), ..self }
+    }
+
+    fn evaluate(&self, tree: &IdedExpr) -> Result<Value, String> {
+        let value = self.context().resolve(tree).map_err(|error| error.to_string())?;
+        value.json().map_err(|error| error.to_string())
     }
 
     fn context(&self) -> &Context<'static, 'static> {
