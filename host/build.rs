@@ -7,8 +7,15 @@ use std::{
 };
 
 const TARGET: &str = "wasm32-wasip2";
-const INPUTS: &[&str] =
-    &["wit", "tools/Cargo.toml", "tools/Cargo.lock", "tools/sdk", "tools/bundled", "tools/scenarios"];
+const INPUTS: &[&str] = &[
+    ".cargo/config.toml",
+    "wit",
+    "tools/Cargo.toml",
+    "tools/Cargo.lock",
+    "tools/sdk",
+    "tools/bundled",
+    "tools/scenarios",
+];
 
 /// What the outer build sets for the host, and would misapply to WebAssembly.
 const HOST_ONLY: &[&str] =
@@ -72,6 +79,10 @@ fn build() -> Result<()> {
     cargo.args(["build", "--release", "--locked", "--target", TARGET]);
     cargo.current_dir(variable("CARGO_MANIFEST_DIR")?.join("tools"));
     cargo.env("CARGO_TARGET_DIR", &folder).env("CARGO_BUILD_BUILD_DIR", &folder);
+    // A first start compiles the components, and this makes their code a sixth smaller. It is slow to link.
+    if env::var("PROFILE").is_ok_and(|profile| profile == "release") {
+        cargo.env("CARGO_PROFILE_RELEASE_LTO", "true").env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1");
+    }
     for name in HOST_ONLY {
         cargo.env_remove(name);
     }

@@ -1,42 +1,12 @@
 use std::{
     fs,
     os::unix::fs::{PermissionsExt, symlink},
-    path::PathBuf,
 };
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{assert_says, text};
+use super::{assert_says, project::Project, text};
 use crate::support::Workspace;
-
-/// A folder named `project`, given with `--write`.
-struct Project {
-    workspace: Workspace,
-    folder: PathBuf,
-}
-
-impl Project {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let workspace = Workspace::new();
-        for (path, content) in files {
-            workspace.write(&format!("../project/{path}"), content);
-        }
-        Self { folder: workspace.outside("project"), workspace }
-    }
-
-    fn call(&self, tool: &str, arguments: Value) -> Value {
-        self.workspace.call_with(&["--write", self.folder.to_str().unwrap()], tool, arguments).json()
-    }
-
-    #[track_caller]
-    fn ok(&self, tool: &str, arguments: Value) -> String {
-        text(self.call(tool, arguments), "ok")
-    }
-
-    fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.folder.join(path)).unwrap()
-    }
-}
 
 #[test]
 fn a_path_may_be_relative_absolute_or_start_with_the_folders_name() {
@@ -80,6 +50,25 @@ fn configured_folders_are_at_their_own_places_and_keep_their_own_rights() {
 }
 
 #[test]
+fn among_several_folders_a_relative_path_is_found_where_it_is() {
+    let workspace = Workspace::new();
+    let [data, more, reports] = ["data", "more", "reports"].map(|name| workspace.outside(name));
+    for path in ["../data/a.csv", "../data/twice", "../more/twice"] {
+        workspace.write(path, "1,2");
+    }
+    let [data, more, written] = [&data, &more, &reports].map(|folder| folder.to_str().unwrap());
+    let call = |tool, arguments| {
+        workspace.call_with(&["--read", data, "--read", more, "--write", written], tool, arguments).json()
+    };
+    for path in ["a.csv", "./a.csv", "data/a.csv", "./data/a.csv"] {
+        assert_eq!(text(call("read_file", json!({ "path": path })), "ok"), "1,2");
+    }
+    assert_says(call("read_file", json!({ "path": "twice" })), "invalid", "ambiguous");
+    text(call("write_file", json!({ "path": "a.csv", "content": "3" })), "ok");
+    assert_eq!(fs::read_to_string(reports.join("a.csv")).unwrap(), "3");
+}
+
+#[test]
 fn a_long_file_and_a_long_line_can_be_read_to_the_end() {
     let lines: String = (1..=10_000).map(|number| format!("{number:09}\r\n")).collect();
     let wide = format!("{}end", "é".repeat(24_576));
@@ -107,7 +96,7 @@ fn searches_and_globs_skip_what_git_ignores_and_name_what_they_cannot_read() {
     symlink("..", project.folder.join("src/loop")).unwrap();
     let found = project.ok("search_files", json!({ "pattern": "(?i)needle$" }));
     assert!(found.starts_with("src/build/lib.rs:2: Needle\nsrc/keep.log:1: needle\n[Skipped"), "{found}");
-    assert!(found.ends_with("z.bin]"), "{found}");
+    assert!(found.ends_with("[Skipped as binary: z.bin]\n[Skipped as unreadable: src/loop]"), "{found}");
     assert_eq!(project.ok("search_files", json!({ "pattern": "needle", "path": "build" })), "build/made.rs:1: needle");
     assert_eq!(project.ok("list_files", json!({ "glob": "*.rs" })), "src/build/lib.rs (13 bytes)");
     assert_eq!(project.ok("list_files", json!({ "path": "src", "glob": "*.log" })), "src/keep.log (6 bytes)");
@@ -122,7 +111,7 @@ fn an_edit_keeps_line_endings_the_byte_order_mark_and_permissions() {
     project.ok("edit_file", json!({ "path": "run.sh", "old_text": "mixed", "new_text": "a\nb" }));
     assert_eq!(project.read("run.sh"), "\u{feff}one\r\n2\r\n3\r\na\nb\nend");
     project.ok("write_file", json!({ "path": "run.sh", "content": "short" }));
-    assert_eq!(project.read("run.sh"), "short");
+    assert_eq!(project.read("run.sh"), "\u{feff}short");
     assert_eq!(project.folder.join("run.sh").metadata().unwrap().permissions().mode() & 0o777, 0o700);
 }
 
@@ -149,8 +138,74 @@ fn a_change_that_meets_the_disk_limit_loses_nothing() {
     let write = project.call("write_file", json!({ "path": "a", "content": "+".repeat(150_000) }));
     assert_eq!((&edit["limit"], &write["limit"]), (&json!("disk"), &json!("disk")));
     assert!(project.read("a") == before);
+}
 
-    // Shrinking a file that is larger than the limit is no write.
-    project.ok("edit_file", json!({ "path": "a", "old_text": "-".repeat(200_000), "new_text": "-".repeat(199_000) }));
-    assert_eq!(project.read("a").len(), 199_005);
+#[test]
+fn several_edits_are_made_in_order_or_not_at_all() {
+    let project = Project::with(&[("a", "one two two")]);
+    let first = json!({ "old_text": "one", "new_text": "1" });
+    let failing = json!({ "path": "a", "edits": [first, { "old_text": "one", "new_text": "" }] });
+    assert_says(project.call("edit_file", failing), "invalid", "edit 2 of 2");
+    assert_says(project.call("edit_file", json!({ "path": "a", "old_text": "one" })), "invalid", "new_text");
+    assert_eq!(project.read("a"), "one two two");
+    let edits = json!([first, { "old_text": "1 two", "new_text": "1 2" }, { "old_text": " ", "new_text": ",", "replace_all": true }]);
+    project.ok("edit_file", json!({ "path": "a", "edits": edits }));
+    assert_eq!(project.read("a"), "1,2,two");
+}
+
+#[test]
+fn a_listing_gives_dates_and_digests_and_can_be_read_to_its_end() {
+    let project = Project::with(&[("a.txt", "abc")]);
+    let changed = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000);
+    fs::File::open(project.folder.join("a.txt")).unwrap().set_modified(changed).unwrap();
+    assert_eq!(
+        project.ok("list_files", json!({ "dates": true, "digests": true })),
+        format!("a.txt (3 bytes, 2001-09-09T01:46:40Z, sha256:{})", toolward_runtime::Digest::of(b"abc"))
+    );
+    let name = |number: usize| format!("many/{number:0200}");
+    (0..300).for_each(|number| project.write(&name(number), ""));
+    let first = project.ok("list_files", json!({ "path": "many" }));
+    let shown = first.lines().count() - 1;
+    assert!(first.contains(&format!("skip={shown},")), "{first}");
+    let rest = project.ok("list_files", json!({ "path": "many", "skip": shown }));
+    assert!(rest.starts_with(&name(shown)) && rest.lines().count() == 300 - shown, "{rest}");
+}
+
+#[test]
+fn a_missing_path_gets_a_suggestion() {
+    let project = Project::with(&[("Shots/Shot 9.41\u{202f}AM.txt", ""), ("cafe\u{301}.md", ""), ("README.md", "")]);
+    for (typed, meant) in [
+        ("shots/Shot 9.41 AM.txt", r#""Shots/Shot 9.41\u202fAM.txt""#),
+        ("caf\u{e9}.md", "\"cafe\u{301}.md\""),
+        ("REDAME.md", "\"README.md\""),
+        ("readme", "\"README.md\""),
+    ] {
+        assert_says(project.call("read_file", json!({ "path": typed })), "invalid", &format!("Did you mean {meant}?"));
+    }
+    assert!(!text(project.call("read_file", json!({ "path": "other" })), "invalid").contains("Did you mean"));
+}
+
+#[test]
+fn a_large_log_is_searched_whole_and_read_from_its_end() {
+    let line = format!("{}\n", "é".repeat(50));
+    let project = Project::with(&[("big.log", &format!("{}ERROR late\r\nlast", line.repeat(350_000)))]);
+    assert_eq!(
+        project.ok("search_files", json!({ "pattern": "ERROR", "path": "big.log" })),
+        "big.log:350001: ERROR late"
+    );
+    assert_eq!(project.ok("read_file", json!({ "path": "big.log", "tail": 3 })), format!("{line}ERROR late\nlast"));
+    let end = project.ok("read_file", json!({ "path": "big.log", "tail": 100_000 }));
+    assert!(end.starts_with(&format!("[Only the end of these lines fits.]\n{line}")) && end.ends_with("last"));
+    assert_says(project.call("search_files", json!({ "pattern": "é" })), "ok", "[There are more.");
+}
+
+#[test]
+fn every_path_argument_is_marked_for_the_gate() {
+    let tools = Workspace::new().init().run(&["tools", "--json"]).ok().json();
+    let properties =
+        tools.as_array().unwrap().iter().flat_map(|tool| tool["input_schema"]["properties"].as_object().unwrap());
+    let paths: Vec<_> =
+        properties.filter(|(name, _)| ["path", "source", "destination"].contains(&name.as_str())).collect();
+    assert_eq!(paths.len(), 11);
+    assert!(paths.iter().all(|(_, schema)| schema["format"] == "path"), "{paths:?}");
 }

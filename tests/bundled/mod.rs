@@ -1,9 +1,12 @@
 //! The bundled tools, the Rust SDK and the demo.
 
+mod arranging;
 mod calculator;
 mod demo;
+mod encodings;
 mod files;
 mod knowledge_base;
+mod project;
 mod sdk;
 mod server;
 mod web;

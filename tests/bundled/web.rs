@@ -33,8 +33,8 @@ fn a_page_becomes_readable_text() {
     <i>wait()</i></pre>"#;
     let server = Server::start(move |_, _| page("text/html", html));
     let expected = format!(
-        "Tea & more\n\n# Brewing\n\nUse fresh water, 10^2 ml. [Why?]({}/faq?a=1&b=2) Ask.\n\n1. Boil\n\n2. Pour\n  - slowly\n\n\
-         | Tea | Minutes\n| Green | 2\n\n```\nif hot:\n    wait()\n```",
+        "Tea & more\n\n# Brewing\n\nUse fresh water, 10^2 ml. [Why?]({}/faq?a=1&b=2) Ask. \n\n1. Boil\n\n2. Pour\n   - slowly\n\n\
+         | Tea | Minutes |\n|-|-|\n| Green | 2 |\n\n```\nif hot:\n    wait()\n```",
         server.url
     );
     assert_eq!(text(fetch(&granted(&server), &server, "/guide/tea#top"), "ok"), expected);
@@ -53,6 +53,69 @@ fn the_encoding_comes_from_the_header_or_the_page_and_binary_is_refused() {
     assert_eq!(text(fetch(&workspace, &server, "/meta"), "ok"), "中文");
     assert_says(fetch(&workspace, &server, "/image"), "failed", "image/png");
     assert_says(fetch(&workspace, &server, "/missing"), "invalid", "404");
+}
+
+#[test]
+fn a_page_keeps_its_shape_however_it_is_written() {
+    let server = Server::start(|path, _| {
+        let html = match path {
+            "/spans" => "<table><tr><th rowspan=2>Plan<th colspan=2>Price<tr><th>Month<th>Year\
+                <tr><td rowspan=2>Pro<td>5<td>50<tr><td colspan=2>a|b<br>c<tr><td>Free</table>"
+                .to_owned(),
+            "/nav" => "<nav><a href=#top>Top</a><p>The price is 5.".to_owned(),
+            "/marks" => r"<p>$5 a_b \* <code>\d\.</code><pre><code>\\ <b>\_</b></code></pre>".to_owned(),
+            "/layout" => "<table><tr><td><h1>Shop</h1><td><table><tr><td>a<td>b</table></table>".to_owned(),
+            "/nested" => format!("{}Deep.", "<ul><li>".repeat(95)),
+            _ => format!("{}Deep.<script>no</script>", "<div>".repeat(2000)),
+        };
+        page("text/html", html)
+    });
+    let workspace = granted(&server);
+    assert_eq!(
+        text(fetch(&workspace, &server, "/spans"), "ok"),
+        "| Plan | Price | Price |\n|-|-|-|\n| Plan | Month | Year |\n| Pro | 5 | 50 |\n\
+         | Pro | a\\|b<br>c | a\\|b<br>c |\n| Free |  |  |"
+    );
+    assert_eq!(text(fetch(&workspace, &server, "/nav"), "ok"), "Top\n\nThe price is 5.");
+    assert_eq!(text(fetch(&workspace, &server, "/layout"), "ok"), "# Shop\n\n| a | b |\n|-|-|");
+    assert_eq!(text(fetch(&workspace, &server, "/marks"), "ok"), "$5 a_b \\* `\\d\\.`\n\n```\n\\\\ \\_\n```");
+    assert_says(fetch(&workspace, &server, "/nested"), "ok", "- Deep.");
+    assert!(text(fetch(&workspace, &server, "/deep"), "ok").ends_with("bare text.]\nDeep."));
+}
+
+#[test]
+fn an_undeclared_encoding_is_not_guessed_and_gzip_is_unpacked() {
+    const GZIP: &[u8] = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\xb3\x29\xb0\x0b\x48\x4c\xce\x4e\x4d\x01\x00\x72\x78\x98\xed\x09\x00\x00\x00";
+    let server = Server::start(|path, _| match path {
+        "/gzip" => (200, "content-type: text/html\r\ncontent-encoding: gzip".to_owned(), GZIP.into()),
+        "/cut" => (200, "content-encoding: gzip".to_owned(), GZIP[..15].into()),
+        "/feed" => page("application/rss+xml", b"<?xml version='1.0' encoding='windows-1251'?>\xe4\xe0"),
+        _ => page("text/html", b"<p>\xe4\xe0"),
+    });
+    let workspace = granted(&server);
+    assert_eq!(text(fetch(&workspace, &server, "/gzip"), "ok"), "Packed");
+    assert_says(fetch(&workspace, &server, "/cut"), "failed", "damaged");
+    assert_says(fetch(&workspace, &server, "/feed"), "ok", "?>да");
+    assert_says(fetch(&workspace, &server, "/"), "ok", "is not UTF-8");
+    assert_eq!(text(workspace.call("fetch", json!({ "url": server.url, "encoding": "windows-1251" })), "ok"), "да");
+}
+
+#[test]
+fn the_body_of_an_error_reaches_the_model_from_fetch_and_from_the_sdk() {
+    let server = Server::start(|path, _| match path {
+        "/gone" => (404, "content-type: text/html".to_owned(), "<h1>Moved to /new</h1>".into()),
+        _ => (
+            422,
+            "content-type: application/json".to_owned(),
+            format!("{{\"bad\": \"date{}\"}}", " ".repeat(9000)).into(),
+        ),
+    });
+    let workspace = granted(&server);
+    assert_says(fetch(&workspace, &server, "/gone"), "invalid", "HTTP 404: # Moved to /new");
+    for result in [fetch(&workspace, &server, "/"), workspace.call("web_search", json!({ "query": "tea" }))] {
+        let said = text(result, "failed");
+        assert!(said.contains(r#"HTTP 422: {"bad": "date"#) && said.len() < 2200, "{said}");
+    }
 }
 
 #[test]

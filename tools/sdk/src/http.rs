@@ -16,6 +16,8 @@ use wasip2::{
 
 use crate::{Failure, Result};
 
+const MAX_DETAIL_BYTES: usize = 2000;
+
 pub fn get(url: impl Into<String>) -> Request {
     Request::new("GET", url)
 }
@@ -178,12 +180,23 @@ impl Response {
     }
 
     /// Passes a 2xx response on. 408, 429 and 5xx become `Retryable`, and the rest `Failed`.
+    ///
+    /// The message holds the start of the body, where a server says what was wrong.
     pub fn ok(self) -> Result<Self> {
-        let message = format!("the server answered HTTP {}", self.status);
+        if (200..300).contains(&self.status) { Ok(self) } else { Err(self.failure(&self.text())) }
+    }
+
+    /// The failure that this status stands for, with the start of `detail` in its message.
+    pub fn failure(&self, detail: &str) -> Failure {
+        let detail = detail.trim();
+        let mut message = format!("the server answered HTTP {}", self.status);
+        if !detail.is_empty() && !detail.contains('\0') {
+            let start = &detail[..detail.floor_char_boundary(MAX_DETAIL_BYTES)];
+            message = format!("{message}: {start}{}", if start.len() < detail.len() { "…" } else { "" });
+        }
         match self.status {
-            200..300 => Ok(self),
-            408 | 429 | 500.. => Err(Failure::Retryable(message)),
-            _ => Err(Failure::Failed(message)),
+            408 | 429 | 500.. => Failure::Retryable(message),
+            _ => Failure::Failed(message),
         }
     }
 

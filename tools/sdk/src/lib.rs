@@ -40,6 +40,8 @@ pub struct Context {
     pub call_id: String,
     pub user: String,
     pub session: String,
+    /// How long the whole call may take, if the host says. Long work can stop in time and return what it has.
+    pub time_limit: Option<std::time::Duration>,
 }
 
 #[doc(hidden)]

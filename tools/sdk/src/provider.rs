@@ -1,7 +1,9 @@
 //! What `#[tool]` and `export!` expand to.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;
 
 pub use crate::bindings::exports::toolward::tool::provider::Risk;
@@ -40,8 +42,16 @@ pub fn describe<T: Tool>() -> wit::ToolInfo {
     }
 }
 
+/// What the SDK reads of the call context's `extra`.
+#[derive(Deserialize)]
+struct Extra {
+    time_limit_ms: u64,
+}
+
 pub fn call<T: Tool>(arguments: &str, context: wit::CallContext) -> Result<wit::Output, wit::Failure> {
-    let context = Context { call_id: context.call_id, user: context.user, session: context.session };
+    let extra = context.extra.and_then(|extra| serde_json::from_str::<Extra>(&extra).ok());
+    let time_limit = extra.map(|extra| Duration::from_millis(extra.time_limit_ms));
+    let context = Context { call_id: context.call_id, user: context.user, session: context.session, time_limit };
     let tool = serde_json::from_str::<T>(arguments).map_err(Failure::invalid);
     match tool.and_then(|tool| tool.run(&context)) {
         Ok(Output { content, structured }) => Ok(wit::Output { content, structured }),

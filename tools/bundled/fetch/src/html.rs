@@ -1,203 +1,137 @@
-//! Turns HTML into Markdown-like text, in one pass and with no tree, so that deep nesting costs nothing.
+//! Turns HTML into Markdown, without what is not part of what a page says.
 
-use encoding_rs::Encoding;
-use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
+use htmd::{
+    Element, HtmlToMarkdown,
+    element_handler::{HandlerResult, Handlers},
+    node::Node,
+    options::{BulletListMarker, NestingDepthLimit, Options},
+};
+use toolward_sdk::Result;
 use url::Url;
 
-/// Elements whose content is not part of what a page says.
-const UNREAD: &[&str] = &["script", "style", "template", "svg", "nav", "select", "iframe", "noscript", "noframes"];
-const PARAGRAPHS: &[&str] = &["p", "title", "table", "blockquote", "section", "article", "main", "figure", "dl", "hr"];
-const LINES: &[&str] = &[
-    "div",
-    "br",
-    "tr",
-    "li",
-    "dt",
-    "dd",
-    "header",
-    "footer",
-    "aside",
-    "form",
-    "summary",
-    "details",
-    "address",
-    "caption",
-    "figcaption",
-    "fieldset",
-    "legend",
-];
+use crate::table;
 
-fn tokens(html: &[u8]) -> impl Iterator<Item = Token> {
-    let mut emitter = DefaultEmitter::default();
-    emitter.naively_switch_states(true);
-    Tokenizer::new_with_emitter(html, emitter).flatten()
+const UNREAD: [&str; 8] = ["script", "style", "template", "svg", "option", "iframe", "noframes", "noembed"];
+const EMPHASIS: [&str; 4] = ["b", "strong", "i", "em"];
+/// The converter recurses, and a component's stack is small.
+const MAX_DEPTH: usize = 200;
+/// Browsers look for `<meta charset>` only near the start too.
+const HEAD_BYTES: usize = 8192;
+
+/// The text of the first `<meta>` tag that names an encoding, as `charset=NAME`.
+pub fn declared_charset(html: &[u8]) -> Option<String> {
+    let head = String::from_utf8_lossy(&html[..html.len().min(HEAD_BYTES)]);
+    let tree = HtmlToMarkdown::new().html_to_tree(&head).ok()?;
+    let mut tags = descendants(tree.root()).filter(|node| node.tag_name() == Some("meta"));
+    tags.find_map(|tag| match tag.attr("charset") {
+        Some(label) => Some(format!("charset={}", &*label)),
+        None => Some(tag.attr("content")?.to_ascii_lowercase()).filter(|content| content.contains("charset=")),
+    })
 }
 
-fn attribute<'a>(tag: &'a StartTag<()>, name: &str) -> Option<&'a str> {
-    str::from_utf8(tag.attributes.get(name.as_bytes())?).ok()
+pub fn to_text(html: &str, url: &Url) -> Result<String> {
+    // No script is run here, so what a page offers to such readers counts.
+    let tree = HtmlToMarkdown::builder().scripting_enabled(false).build().html_to_tree(html)?;
+    let base = descendants(tree.root()).find(|node| node.tag_name() == Some("base"));
+    let base = base.and_then(|base| url.join(&base.attr("href")?).ok()).unwrap_or_else(|| url.clone());
+    let options = Options {
+        bullet_list_marker: BulletListMarker::Dash,
+        ul_bullet_spacing: 1,
+        ol_number_spacing: 1,
+        bare_pre_as_code_block: true,
+        nesting_depth_limit: NestingDepthLimit::Error(MAX_DEPTH),
+        ..Options::default()
+    };
+    let converter = HtmlToMarkdown::builder()
+        .options(options)
+        .skip_tags(UNREAD.into())
+        .add_handler(vec!["a"], move |handlers: &dyn Handlers, element: &Element| link(handlers, element, &base))
+        .add_handler(vec!["img"], |_: &dyn Handlers, image: &Element| Some(verbatim(&image.node.attr("alt")?).into()))
+        .add_handler(vec!["sup"], |handlers: &dyn Handlers, element: &Element| between("^", "", handlers, element))
+        .add_handler(vec!["del", "s"], |handlers: &dyn Handlers, element: &Element| {
+            between("~~", "~~", handlers, element)
+        })
+        .add_handler(EMPHASIS.into(), |handlers: &dyn Handlers, element: &Element| between("", "", handlers, element))
+        .add_handler(vec!["pre", "code"], code)
+        .add_handler(vec!["nav"], navigation)
+        .add_handler(vec!["table"], table::convert)
+        .build();
+    Ok(converter.convert(&tree).map_or_else(|_| bare_text(tree.root()), |markdown| unescaped(&markdown)))
 }
 
-/// The encoding that a `<meta>` tag near the start names.
-pub fn declared_charset(html: &[u8]) -> Option<&'static Encoding> {
-    let declared = tokens(&html[..html.len().min(8192)]).find_map(|token| match token {
-        Token::StartTag(tag) if tag.name.as_slice() == b"meta" => match attribute(&tag, "charset") {
-            Some(label) => Encoding::for_label(label.as_bytes()),
-            None => crate::charset(&attribute(&tag, "content")?.to_ascii_lowercase()),
-        },
-        _ => None,
-    });
-    // A tag that was readable as ASCII cannot be in UTF-16, whatever it says.
-    declared.map(Encoding::output_encoding)
+/// The converter writes `\$5` and `max\_size`, for a renderer. A model would copy the backslashes.
+fn unescaped(markdown: &str) -> String {
+    let mut text = String::with_capacity(markdown.len());
+    let mut characters = markdown.chars().peekable();
+    while let Some(character) = characters.next() {
+        let escaped = characters.next_if(|next| character == '\\' && next.is_ascii_punctuation());
+        text.push(escaped.unwrap_or(character));
+    }
+    text
 }
 
-pub fn to_text(html: &str, url: &Url) -> String {
-    let mut page = Page { base: url.clone(), text: String::new(), lists: Vec::new(), link: None, pre: 0, marked: 0 };
-    let mut unread: Option<(String, usize)> = None;
-    for token in tokens(html.as_bytes()) {
-        match (token, &mut unread) {
-            (Token::StartTag(tag), Some((name, depth))) if tag.name.as_slice() == name.as_bytes() => {
-                *depth += usize::from(!tag.self_closing);
-            }
-            (Token::EndTag(tag), Some((name, depth))) if tag.name.as_slice() == name.as_bytes() => {
-                *depth -= 1;
-                unread.take_if(|(_, depth)| *depth == 0);
-            }
-            (Token::StartTag(tag), None) => match String::from_utf8_lossy(&tag.name) {
-                name if UNREAD.contains(&&*name) => unread = (!tag.self_closing).then(|| (name.into_owned(), 1)),
-                name => page.open(&name, &tag),
-            },
-            (Token::EndTag(tag), None) => page.close(&String::from_utf8_lossy(&tag.name)),
-            (Token::String(text), None) => page.write(&String::from_utf8_lossy(&text)),
-            _ => {}
-        }
-    }
-    page.text.trim().to_owned()
+/// Text that the converter did not escape, made to come out of `unescaped` as it is.
+pub fn verbatim(text: &str) -> String {
+    text.replace('\\', r"\\")
 }
 
-struct Page {
-    base: Url,
-    text: String,
-    /// For each open list, its next number, if it is numbered.
-    lists: Vec<Option<u64>>,
-    /// Where the open link's text starts, and its target.
-    link: Option<(usize, Url)>,
-    /// How many `<pre>` elements are open.
-    pre: usize,
-    /// Where the last bullet, heading mark or cell border ended: a block that starts there stays on its line.
-    marked: usize,
+fn code(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let converted = handlers.fallback(element)?;
+    Some(if element.context.literal { converted } else { verbatim(&converted.content).into() })
 }
 
-impl Page {
-    fn open(&mut self, name: &str, tag: &StartTag<()>) {
-        let target = || self.base.join(attribute(tag, "href").filter(|href| !href.starts_with('#'))?).ok();
-        match name {
-            "base" => self.base = target().unwrap_or_else(|| self.base.clone()),
-            "a" if self.pre == 0 => {
-                let target = target().filter(|url| matches!(url.scheme(), "http" | "https" | "mailto"));
-                self.link = target.map(|url| (self.text.len(), url));
-            }
-            "img" => self.write(attribute(tag, "alt").unwrap_or_default()),
-            "sup" => self.write("^"),
-            "del" | "s" => self.write("~~"),
-            "code" if self.pre == 0 => self.write("`"),
-            "br" if self.pre > 0 => self.write("\n"),
-            "td" | "th" => self.mark(if self.text.ends_with('\n') { "| " } else { " | " }),
-            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => {
-                self.break_line(2);
-                self.mark(&format!("{} ", "#".repeat(name[1..].parse().unwrap_or(1))));
-            }
-            "ul" | "ol" => {
-                self.break_line(if self.lists.is_empty() { 2 } else { 1 });
-                let start = attribute(tag, "start").and_then(|start| start.parse::<u32>().ok()).unwrap_or(1);
-                self.lists.push((name == "ol").then_some(start.into()));
-            }
-            "li" => {
-                self.marked = 0;
-                self.break_line(1);
-                let indent = "  ".repeat(self.lists.len().clamp(1, 8) - 1);
-                let bullet = match self.lists.last_mut() {
-                    Some(Some(next)) => format!("{}.", std::mem::replace(next, *next + 1)),
-                    _ => "-".to_owned(),
-                };
-                self.mark(&format!("{indent}{bullet} "));
-            }
-            "pre" => {
-                self.marked = 0;
-                self.break_line(2);
-                self.text.push_str("```\n");
-                self.pre += 1;
-            }
-            _ => self.edge(name),
-        }
-    }
+/// Every node under `root`, in the order of the page, without recursion.
+pub fn descendants(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let mut pending = Vec::from_iter(root.first_child());
+    std::iter::from_fn(move || {
+        let node = pending.pop()?;
+        pending.extend(node.next_sibling());
+        pending.extend(node.first_child());
+        Some(node)
+    })
+}
 
-    fn close(&mut self, name: &str) {
-        match name {
-            "a" => self.close_link(),
-            "del" | "s" => self.write("~~"),
-            "code" if self.pre == 0 => self.write("`"),
-            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" | "ul" | "ol" => {
-                self.lists.pop_if(|_| name.ends_with('l'));
-                self.marked = 0;
-                self.break_line(if self.lists.is_empty() { 2 } else { 1 });
-            }
-            "pre" if self.pre > 0 => {
-                self.break_line(1);
-                self.text.push_str("```\n\n");
-                self.pre -= 1;
-            }
-            _ => self.edge(name),
-        }
-    }
+/// What is left of a page that nests too deeply to be converted.
+fn bare_text(root: Node<'_>) -> String {
+    let is_read =
+        |node: &Node<'_>| node.parent().is_none_or(|parent| !UNREAD.contains(&parent.tag_name().unwrap_or("")));
+    let pieces = descendants(root).filter(is_read).filter_map(|node| Some(node.text()?.trim().to_owned()));
+    let pieces: Vec<String> = pieces.filter(|piece| !piece.is_empty()).collect();
+    format!("[The page nests too deeply to keep its shape. This is its bare text.]\n{}", pieces.join("\n"))
+}
 
-    fn close_link(&mut self) {
-        let Some((start, url)) = self.link.take() else { return };
-        let label = self.text.split_off(start.min(self.text.len()));
-        let words = label.trim();
-        self.text.push_str(&match label.split_once(words) {
-            Some((before, after)) if !words.is_empty() => format!("{before}[{words}]({url}){after}"),
-            _ => label.clone(),
-        });
-    }
+/// Puts marks around an element's words, and leaves the space around them outside.
+fn between(before: &str, after: &str, handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let content = handlers.walk_children_content(element.node, element.context);
+    let words = content.trim();
+    Some(match content.split_once(words) {
+        Some((start, end)) if !words.is_empty() && !element.context.literal => {
+            format!("{start}{before}{words}{after}{end}").into()
+        }
+        _ => content.into(),
+    })
+}
 
-    fn edge(&mut self, name: &str) {
-        if name == "tr" {
-            self.marked = 0;
-        }
-        if PARAGRAPHS.contains(&name) {
-            self.break_line(2);
-        } else if LINES.contains(&name) {
-            self.break_line(1);
-        }
+fn link(handlers: &dyn Handlers, element: &Element, base: &Url) -> Option<HandlerResult> {
+    let href = element.node.attr("href").filter(|href| !href.starts_with('#'));
+    let target = href.and_then(|href| base.join(&href).ok());
+    match target.filter(|url| matches!(url.scheme(), "http" | "https" | "mailto")) {
+        Some(url) => between("[", &verbatim(&format!("]({url})")), handlers, element),
+        None => between("", "", handlers, element),
     }
+}
 
-    fn mark(&mut self, mark: &str) {
-        self.text.push_str(if self.text.ends_with(' ') && mark == " | " { "| " } else { mark });
-        self.marked = self.text.len();
-    }
+/// Drops a menu. One that was never closed has taken in the rest of its parent, and is kept.
+fn navigation(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let may_be_unclosed = element.node.next_sibling().is_none();
+    (may_be_unclosed && has_prose(element.node)).then(|| handlers.fallback(element)).flatten()
+}
 
-    fn break_line(&mut self, count: usize) {
-        if self.text.len() == self.marked {
-            return;
-        }
-        // The text before an open link stays as it is, so that the link's start stays valid.
-        if self.text.ends_with(' ') && self.link.as_ref().is_none_or(|(start, _)| *start < self.text.len()) {
-            self.text.pop();
-        }
-        let present = self.text.bytes().rev().take(count).take_while(|&byte| byte == b'\n').count();
-        self.text.push_str(&"\n".repeat(count - present));
-    }
-
-    fn write(&mut self, text: &str) {
-        if self.pre > 0 {
-            return self.text.push_str(text);
-        }
-        for c in text.chars() {
-            if !c.is_whitespace() {
-                self.text.push(c);
-            } else if !self.text.ends_with([' ', '\n']) {
-                self.text.push(' ');
-            }
-        }
+/// Whether there are words outside links.
+fn has_prose(node: &Node<'_>) -> bool {
+    match node.tag_name() {
+        Some(tag) if tag == "a" || UNREAD.contains(&tag) => false,
+        Some(_) => node.children().iter().any(|child| has_prose(&child)),
+        None => node.text().is_some_and(|text| text.contains(char::is_alphanumeric)),
     }
 }

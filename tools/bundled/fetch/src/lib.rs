@@ -1,8 +1,10 @@
 //! Fetches a page as readable text.
 
+mod body;
 mod html;
+mod table;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::Encoding;
 use toolward_sdk::{
     Failure, Result, export,
     http::{self, Response},
@@ -10,6 +12,7 @@ use toolward_sdk::{
 };
 use url::{ParseError, Url};
 
+const ENCODING_EXAMPLES: &str = "windows-1251, gbk or shift_jis";
 const MAX_REDIRECTS: usize = 10;
 /// Even in four-byte characters, a part stays under the host's default output limit.
 const PART_CHARACTERS: usize = 16_000;
@@ -21,18 +24,36 @@ fn fetch(
     /// For a long page: 1, 2, …
     #[schemars(range(min = 1))]
     part: Option<usize>,
+    encoding: Option<String>,
 ) -> Result<String> {
+    let encoding = encoding.filter(|label| !label.is_empty()).map(|label| {
+        let unknown = || Failure::invalid(format!("{label:?} is not an encoding, as are {ENCODING_EXAMPLES}"));
+        Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(unknown)
+    });
+    let encoding = encoding.transpose()?;
     let parsed = match Url::parse(&url) {
         Err(ParseError::RelativeUrlWithoutBase) => Url::parse(&format!("https://{}", url.trim())),
         parsed => parsed,
     };
     let asked = parsed.map_err(|error| Failure::invalid(format!("{url:?} is not a URL: {error}")))?;
     let (reached, response) = follow(asked.clone())?;
-    if matches!(response.status, 404 | 410) {
-        return Err(Failure::invalid(format!("there is no page at {reached} (HTTP {})", response.status)));
+    let page = body::read(&reached, &response, encoding);
+    if !(200..300).contains(&response.status) {
+        let failure = response.failure(&page.map(|page| page.text).unwrap_or_default());
+        return Err(match response.status {
+            404 | 410 => Failure::invalid(format!("there is no page at {reached}: {failure}")),
+            _ => failure,
+        });
     }
-    let text = readable(&reached, &response.ok()?)?;
-    let text = one_part(&text, part.unwrap_or(1))?;
+    let page = page?;
+    let mut text = one_part(&page.text, part.unwrap_or(1))?;
+    if let Some(used) = page.misfit {
+        text = format!(
+            "[The page is not {}, and what does not fit is shown as \u{fffd}. To read it, give its `encoding`, \
+             such as {ENCODING_EXAMPLES}.]\n{text}",
+            used.name()
+        );
+    }
     Ok(if reached == asked { text } else { format!("[Redirected to {reached}]\n{text}") })
 }
 
@@ -50,28 +71,6 @@ fn follow(mut url: Url) -> Result<(Url, Response)> {
         }
     }
     Err(Failure::failed(format!("the page redirects more than {MAX_REDIRECTS} times")))
-}
-
-fn readable(url: &Url, response: &Response) -> Result<String> {
-    if let Some(coding) = response.header("content-encoding").filter(|coding| !matches!(*coding, "" | "identity")) {
-        return Err(Failure::failed(format!("the server compressed the page ({coding}), though asked not to")));
-    }
-    let content_type = response.header("content-type").unwrap_or("application/octet-stream").to_ascii_lowercase();
-    let kind = content_type.split(';').next().unwrap_or_default().trim();
-    let is_html = matches!(kind, "text/html" | "application/xhtml+xml");
-    let declared = || is_html.then(|| html::declared_charset(&response.body)).flatten();
-    let (text, _, has_errors) = charset(&content_type).or_else(declared).unwrap_or(UTF_8).decode(&response.body);
-
-    let is_text = kind.starts_with("text/") || ["json", "xml", "javascript"].iter().any(|end| kind.ends_with(end));
-    if !is_text && (has_errors || text.contains('\0') || kind == "application/pdf") {
-        return Err(Failure::failed(format!("the page is {kind} ({} bytes), not text", response.body.len())));
-    }
-    Ok(if is_html { html::to_text(&text, url) } else { text.into_owned() })
-}
-
-fn charset(content_type: &str) -> Option<&'static Encoding> {
-    let label = content_type.split_once("charset=")?.1.split(';').next()?;
-    Encoding::for_label(label.trim().trim_matches(['"', '\'']).as_bytes())
 }
 
 fn one_part(text: &str, part: usize) -> Result<String> {

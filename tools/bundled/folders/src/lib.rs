@@ -2,21 +2,29 @@
 //!
 //! The host enforces the grants. This crate only finds what a path means, and explains a refusal.
 
-mod ignore;
+mod near;
+mod open;
+mod resolve;
+mod skipped;
 mod walk;
 
 use std::{
-    fs,
     io::{self, ErrorKind},
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
-pub use ignore::glob_matches;
+pub use open::{Entry, Kind, OpenFile, OpenFolder};
+pub use skipped::{Reason, Skipped};
 use toolward_sdk::{Failure, Result};
-pub use walk::{Skipped, entries};
+pub use walk::{Deadline, Visit};
+use wasip2::filesystem::{preopens, types::Descriptor};
 
-/// At least one folder.
-pub struct Folders(Vec<PathBuf>);
+pub struct Folders {
+    /// At least one.
+    granted: Vec<PathBuf>,
+    /// Where paths start, with the place of each. The host also lists a root that only leads to the grants.
+    preopens: Vec<(Descriptor, String)>,
+}
 
 impl Folders {
     pub fn granted() -> Result<Self> {
@@ -24,59 +32,21 @@ impl Folders {
         if folders.is_empty() {
             return Err(Failure::failed("not permitted: no folder has been granted to this tool"));
         }
-        Ok(Self(folders))
+        Ok(Self { granted: folders, preopens: preopens::get_directories() })
     }
 
-    /// The one path that was asked for, or else every folder that is not inside another.
-    pub fn resolve_or_all(&self, path: Option<&str>) -> Result<Vec<PathBuf>> {
-        match path {
-            Some(path) if !matches!(path, "" | "/") => Ok(vec![self.resolve(path)?]),
-            _ => {
-                let is_covered = |(index, folder): &(usize, &PathBuf)| {
-                    self.0[..*index].contains(folder) || folder.parent().is_some_and(|parent| self.holds(parent))
-                };
-                Ok(self.0.iter().enumerate().filter(|pair| !is_covered(pair)).map(|pair| pair.1.clone()).collect())
-            }
-        }
-    }
-
-    /// A relative path starts at the first folder. If its first name is not there, it may be a folder's name.
-    pub fn resolve(&self, path: &str) -> Result<PathBuf> {
-        let first = &self.0[0];
-        let base = match Path::new(path).components().next() {
-            Some(Component::Normal(name)) if name == "~" => return Err(self.outside(path)),
-            Some(Component::Normal(name)) if fs::symlink_metadata(first.join(name)).is_err() => {
-                let mut named = self.0.iter().filter(|folder| folder.file_name() == Some(name));
-                match (named.next(), named.next()) {
-                    (Some(one), Some(other)) if one != other => {
-                        return Err(Failure::invalid(format!("{path} is ambiguous: start it with one of {self}")));
-                    }
-                    (folder, _) => folder.and_then(|folder| folder.parent()).unwrap_or(first),
-                }
-            }
-            _ => first,
-        };
-        let mut resolved = PathBuf::new();
-        for component in base.join(path).components() {
-            match component {
-                Component::ParentDir => drop(resolved.pop()),
-                other => resolved.push(other),
-            }
-        }
-        if self.holds(&resolved) { Ok(resolved) } else { Err(self.outside(path)) }
+    /// Whether `path` is a granted folder or holds one.
+    pub fn leads_to_grant(&self, path: &Path) -> bool {
+        self.granted.iter().any(|folder| folder.starts_with(path))
     }
 
     fn holds(&self, path: &Path) -> bool {
-        self.0.iter().any(|folder| path.starts_with(folder))
-    }
-
-    fn outside(&self, path: &str) -> Failure {
-        Failure::failed(format!("not permitted: {path} is outside the granted folders: {self}"))
+        self.granted.iter().any(|folder| path.starts_with(folder))
     }
 
     /// The shortest form that `resolve` takes back.
     pub fn show(&self, path: &Path) -> String {
-        let relative = path.strip_prefix(&self.0[0]).ok().filter(|relative| !relative.as_os_str().is_empty());
+        let relative = path.strip_prefix(&self.granted[0]).ok().filter(|relative| !relative.as_os_str().is_empty());
         relative.unwrap_or(path).display().to_string()
     }
 
@@ -91,6 +61,9 @@ impl Folders {
             ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => Failure::failed(format!(
                 "not permitted: {path} is excluded, read-only, or a link out of the granted folders: {self}"
             )),
+            ErrorKind::DirectoryNotEmpty => {
+                Failure::failed(format!("not permitted: {path} holds an excluded name, such as .git or .env"))
+            }
             _ => Failure::failed(format!("{path}: {error}")),
         }
     }
@@ -98,11 +71,11 @@ impl Folders {
 
 impl std::fmt::Display for Folders {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0.iter().map(|folder| folder.to_string_lossy()).collect::<Vec<_>>().join(", "))
+        f.write_str(&self.granted.iter().map(|folder| folder.to_string_lossy()).collect::<Vec<_>>().join(", "))
     }
 }
 
-/// Whether a file that starts with these bytes is binary, or text in UTF-16.
+/// Whether a file that starts with these bytes is not text. UTF-16 counts as text only once it is decoded.
 pub fn is_binary(start: &[u8]) -> bool {
     start.starts_with(b"%PDF-") || start[..start.len().min(8192)].contains(&0)
 }

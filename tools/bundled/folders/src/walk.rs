@@ -1,98 +1,162 @@
 //! Visits the files under a folder, in order of name.
 
 use std::{
-    fs::{self, File},
-    io::{self, Read},
+    cell::Cell,
+    fs, io,
     ops::ControlFlow,
     path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 
-use toolward_sdk::Result;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use toolward_sdk::{Context, Result};
 
-use crate::{Folders, ignore, is_binary};
+use crate::{Folders, Kind, OpenFile, OpenFolder, Reason, Skipped};
 
-const MAX_FILE_MIB: u64 = 32;
+const IGNORE_FILE: &str = ".gitignore";
+/// The host's default.
+const ASSUMED_TIME_LIMIT: Duration = Duration::from_secs(30);
+/// Reading the clock is a call to the host.
+const CHECKS_PER_READING: u32 = 32;
 
-/// A folder's entries, each with whether it is itself a folder. A link never counts as one, so walks end.
-pub fn entries(folder: &Path) -> io::Result<Vec<(PathBuf, bool)>> {
-    let describe = |entry: io::Result<fs::DirEntry>| entry.and_then(|e| Ok((e.path(), e.file_type()?.is_dir())));
-    let mut entries = fs::read_dir(folder)?.map(describe).collect::<io::Result<Vec<_>>>()?;
-    entries.sort_unstable();
-    Ok(entries)
+/// When long work must stop, to return what it has before the host ends the call.
+pub struct Deadline {
+    at: Instant,
+    checks: Cell<u32>,
+    has_passed: Cell<bool>,
 }
 
-/// What a walk could not read, so that an empty result is never mistaken for a complete one.
-#[derive(Default)]
-pub struct Skipped(Vec<String>);
+impl Deadline {
+    pub fn of(context: &Context) -> Self {
+        let limit = context.time_limit.unwrap_or(ASSUMED_TIME_LIMIT);
+        Self { at: Instant::now() + limit * 2 / 3, checks: Cell::new(0), has_passed: Cell::new(false) }
+    }
 
-impl Skipped {
-    /// A file's text, or `None` if it has none that can be searched.
-    pub fn read(&mut self, folders: &Folders, path: &Path) -> Option<String> {
-        let text = read_text(path);
-        if text.is_none() {
-            self.0.push(folders.show(path));
+    /// Cheap enough to ask for each file, and for each piece of one.
+    pub fn has_passed(&self) -> bool {
+        self.checks.set(self.checks.get() + 1);
+        if self.checks.get().is_multiple_of(CHECKS_PER_READING) {
+            self.has_passed.set(Instant::now() >= self.at);
         }
-        text
-    }
-
-    /// A closing line for the result, or nothing.
-    pub fn note(&self) -> String {
-        let names = match self.0.len() {
-            0 => return String::new(),
-            1..=3 => self.0.join(", "),
-            count => format!("{} and {} more", self.0[..3].join(", "), count - 3),
-        };
-        format!("\n[Skipped as binary, UTF-16, unreadable or over {MAX_FILE_MIB} MiB: {names}]")
+        self.has_passed.get()
     }
 }
 
-fn read_text(path: &Path) -> Option<String> {
-    let mut file = File::open(path).ok()?;
-    let size = file.metadata().ok()?.len();
-    let mut bytes = Vec::new();
-    file.by_ref().take(8192).read_to_end(&mut bytes).ok()?;
-    if size > MAX_FILE_MIB << 20 || is_binary(&bytes) {
-        return None;
+/// A file that a walk has come to.
+pub struct Visit<'a> {
+    pub path: &'a Path,
+    pub name: &'a str,
+    /// Its path from where the walk started.
+    pub relative: &'a str,
+    folders: &'a Folders,
+    /// The folder that holds it, unless it may be a link.
+    parent: Option<&'a OpenFolder>,
+}
+
+impl Visit<'_> {
+    pub fn open(&self) -> io::Result<OpenFile> {
+        match self.parent {
+            Some(parent) => parent.open_to_read(self.name),
+            None => self.folders.open_to_read(self.path),
+        }
     }
-    file.read_to_end(&mut bytes).ok()?;
-    if bytes.starts_with("\u{feff}".as_bytes()) {
-        bytes.drain(..3);
-    }
-    Some(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+type Visitor<'a> = &'a mut dyn FnMut(&Visit<'_>, &mut Skipped) -> ControlFlow<()>;
+
+struct Walk<'a> {
+    folders: &'a Folders,
+    deadline: &'a Deadline,
+    visit: Visitor<'a>,
+    skipped: Skipped,
+    /// The rules of each folder above the one being read, the innermost last.
+    rules: Vec<Gitignore>,
+    /// How many bytes of a path lead to where the walk started.
+    root_length: usize,
 }
 
 impl Folders {
-    /// Visits each file under `roots` that no `.gitignore` names, with its path from its root.
+    /// Visits each file under `roots` that no `.gitignore` names, until `visit` breaks or the deadline passes.
     pub fn walk(
         &self,
         roots: &[PathBuf],
-        mut visit: impl FnMut(&Path, &Path, &mut Skipped) -> ControlFlow<()>,
+        deadline: &Deadline,
+        mut visit: impl FnMut(&Visit<'_>, &mut Skipped) -> ControlFlow<()>,
     ) -> Result<Skipped> {
-        let mut skipped = Skipped::default();
+        let skipped = Skipped::default();
+        let mut walk = Walk { folders: self, deadline, visit: &mut visit, skipped, rules: Vec::new(), root_length: 0 };
         for root in roots {
-            let is_folder = fs::metadata(root).map_err(|error| self.failure(root, &error))?.is_dir();
-            let base = if is_folder { root } else { root.parent().unwrap_or(root) };
-            let above: Vec<_> = root.ancestors().skip(1).filter(|folder| self.holds(folder)).collect();
-            let mut rules: Vec<_> = above.into_iter().rev().flat_map(ignore::rules_of).collect();
-            let mut pending = vec![(root.clone(), is_folder, rules.len())];
-            while let Some((path, is_folder, rule_count)) = pending.pop() {
-                if !is_folder {
-                    if visit(&path, path.strip_prefix(base).unwrap_or(&path), &mut skipped).is_break() {
-                        return Ok(skipped);
-                    }
-                    continue;
-                }
-                let Ok(entries) = entries(&path) else {
-                    skipped.0.push(self.show(&path));
-                    continue;
-                };
-                rules.truncate(rule_count);
-                rules.extend(ignore::rules_of(&path));
-                let kept =
-                    entries.into_iter().filter(|(path, is_folder)| !ignore::is_ignored(&rules, path, *is_folder));
-                pending.extend(kept.rev().map(|(path, is_folder)| (path, is_folder, rules.len())));
+            let flow = if fs::metadata(root).map_err(|error| self.failure(root, &error))?.is_dir() {
+                let above = root.ancestors().skip(1).filter(|folder| self.holds(folder));
+                walk.rules = above.filter_map(rules_of).collect();
+                walk.rules.reverse();
+                let mut path = root.to_string_lossy().into_owned();
+                walk.root_length = path.trim_end_matches('/').len() + 1;
+                walk.enter(&mut path)
+            } else {
+                let name = root.file_name().unwrap_or_default().to_string_lossy();
+                let file = Visit { path: root, name: &name, relative: &name, folders: self, parent: None };
+                (walk.visit)(&file, &mut walk.skipped)
+            };
+            if flow.is_break() {
+                break;
             }
         }
-        Ok(skipped)
+        Ok(walk.skipped)
     }
+}
+
+impl Walk<'_> {
+    /// `path` is one buffer for the whole walk, to which each entry's name is added in turn.
+    fn enter(&mut self, path: &mut String) -> ControlFlow<()> {
+        let opened = self.folders.open_folder(path.as_ref());
+        let Ok((entries, folder)) = opened.and_then(|folder| Ok((folder.entries()?, folder))) else {
+            self.skipped.add(Reason::Unreadable, || self.folders.show(path.as_ref()));
+            return ControlFlow::Continue(());
+        };
+        let outer_rules = self.rules.len();
+        if entries.iter().any(|entry| entry.name == IGNORE_FILE) {
+            self.rules.extend(rules_of(path.as_ref()));
+        }
+        let folder_length = path.trim_end_matches('/').len();
+        for entry in &entries {
+            path.truncate(folder_length);
+            path.push('/');
+            path.push_str(&entry.name);
+            if self.is_ignored(path, entry.kind) {
+                continue;
+            }
+            if entry.kind == Kind::Folder {
+                self.enter(path)?;
+            } else {
+                let file = Visit {
+                    path: path.as_ref(),
+                    name: &entry.name,
+                    relative: &path[self.root_length..],
+                    folders: self.folders,
+                    parent: (entry.kind == Kind::File).then_some(&folder),
+                };
+                (self.visit)(&file, &mut self.skipped)?;
+            }
+            if self.deadline.has_passed() {
+                self.skipped.add(Reason::OutOfTime, || self.folders.show(path.as_ref()));
+                return ControlFlow::Break(());
+            }
+        }
+        self.rules.truncate(outer_rules);
+        ControlFlow::Continue(())
+    }
+
+    /// The innermost file with a rule that matches decides.
+    fn is_ignored(&self, path: &str, kind: Kind) -> bool {
+        let mut verdicts = self.rules.iter().rev().map(|rules| rules.matched(path, kind == Kind::Folder));
+        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+    }
+}
+
+/// Like Git, this passes over a file or a line that it cannot read.
+fn rules_of(folder: &Path) -> Option<Gitignore> {
+    let mut rules = GitignoreBuilder::new(folder);
+    rules.add(folder.join(IGNORE_FILE));
+    rules.build().ok().filter(|rules| !rules.is_empty())
 }

@@ -3,13 +3,18 @@
 mod passages;
 mod terms;
 
-use std::ops::ControlFlow;
+use std::{
+    io::{BufRead, Read},
+    ops::ControlFlow,
+};
 
-use folders::Folders;
+use encoding_rs::{Encoding, UTF_8};
+use folders::{Deadline, Folders, Reason, Visit};
 use terms::{Counts, Query};
-use toolward_sdk::{Failure, Result, tool};
+use toolward_sdk::{Context, Failure, Result, tool};
 
 const MAX_TEXT_MIB: usize = 24;
+const MAX_FILE_BYTES: u64 = 32 << 20;
 /// How soon a repeated term stops adding to a score, and how much a long passage is discounted.
 const SATURATION: f64 = 1.2;
 const LENGTH_WEIGHT: f64 = 0.75;
@@ -25,13 +30,20 @@ struct Candidate {
 fn query_knowledge_base(
     #[schemars(length(min = 1, max = 2000))] query: String,
     #[schemars(range(min = 1, max = 20))] limit: Option<usize>,
+    context: &Context,
 ) -> Result<String> {
     let folders = Folders::granted()?;
     let mut query = Query::parse(&query).ok_or_else(|| Failure::invalid("the query has no words to look for"))?;
     let (mut candidates, mut passage_count, mut total_length, mut bytes) = (Vec::new(), 0, 0, 0);
 
-    let skipped = folders.walk(&folders.resolve_or_all(None)?, |path, _, skipped| {
-        let text = skipped.read(&folders, path).unwrap_or_default();
+    let skipped = folders.walk(&folders.resolve_or_all(None)?, &Deadline::of(context), |file, skipped| {
+        let path = file.path;
+        let mut report = |reason| skipped.add(reason, || folders.show(path));
+        let content = read(file).map_err(&mut report).unwrap_or_default();
+        let (text, _, has_errors) = UTF_8.decode(&content);
+        if has_errors {
+            report(Reason::NotUtf8);
+        }
         bytes += text.len();
         if bytes > MAX_TEXT_MIB << 20 {
             return ControlFlow::Break(());
@@ -61,6 +73,20 @@ fn query_knowledge_base(
     let entries = ranked.iter().take(limit.unwrap_or(5)).zip(1..).map(|(entry, place)| format!("[{place}] {entry}"));
     let found = entries.collect::<Vec<_>>().join("\n\n");
     Ok(format!("{}{}", if found.is_empty() { "No passage matches. Try other words." } else { &found }, skipped.note()))
+}
+
+fn read(file: &Visit<'_>) -> Result<Vec<u8>, Reason> {
+    let mut file = file.open().map_err(|_| Reason::Unreadable)?;
+    let start = file.fill_buf().map_err(|_| Reason::Unreadable)?;
+    if Encoding::for_bom(start).is_none() && folders::is_binary(start) {
+        return Err(Reason::Binary);
+    }
+    let mut bytes = Vec::new();
+    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|_| Reason::Unreadable)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(Reason::TooLarge);
+    }
+    Ok(bytes)
 }
 
 fn rank<'a>(query: &Query, candidates: &'a [Candidate], passage_count: f64, total_length: f64) -> Vec<&'a str> {
