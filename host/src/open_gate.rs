@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use toolward_runtime::{Gate, GateOptions};
 
-use crate::{federation::Servers, terminal, workspace::Workspace};
+use crate::{apis::Apis, federation::Servers, terminal, workspace::Workspace};
 
 /// A gate whose calls wait until `load` is given a configuration.
 pub fn unloaded(workspace: &Workspace) -> anyhow::Result<Gate> {
     let servers = Servers::new(workspace.dir.clone());
-    Gate::new(GateOptions { providers: vec![Arc::new(servers)], ..workspace.gate_options()? })
+    let apis = Apis::new(workspace.dir.clone(), workspace.home.cache.clone());
+    Gate::new(GateOptions { providers: vec![Arc::new(servers), Arc::new(apis)], ..workspace.gate_options()? })
 }
 
 /// A gate with its tools loaded. Those that did not load are reported on stderr.

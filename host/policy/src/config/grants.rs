@@ -97,6 +97,13 @@ impl TryFrom<BasicAuthForm> for BasicAuth {
 }
 
 impl HttpGrant {
+    /// A grant that the host derives from another section. It has yet to be finished.
+    pub(super) fn new(url: String, methods: &[&str], credentials: Credentials) -> Self {
+        let Credentials { headers, query, basic_auth } = credentials;
+        let methods = methods.iter().map(ToString::to_string).collect();
+        Self { url, pattern: None, methods, headers, query, basic_auth }
+    }
+
     fn default_methods() -> Vec<String> {
         vec!["GET".into(), "HEAD".into()]
     }
@@ -105,7 +112,7 @@ impl HttpGrant {
         Credentials { headers: self.headers.clone(), query: self.query.clone(), basic_auth: self.basic_auth.clone() }
     }
 
-    fn finish(&mut self, variables: &mut Variables<'_>) -> Result<(), Mistake> {
+    pub(super) fn finish(&mut self, variables: &mut Variables<'_>) -> Result<(), Mistake> {
         variables.expand(&mut self.url).at(&["url"])?;
         let pattern: UrlPattern = self.url.parse().at(&["url"])?;
         for method in &mut self.methods {

@@ -5,7 +5,7 @@ use toolward_policy::text::is_tool_name;
 use super::{ToolInfo, schema::Schema};
 
 /// The host's own tools, which no file or server may pose as.
-pub const RESERVED_NAMES: [&str; 2] = ["resume_call", "ask_user"];
+pub const RESERVED_NAMES: [&str; 4] = ["resume_call", "ask_user", "find_tools", "call_tool"];
 const MAX_DESCRIPTION_BYTES: usize = 16 << 10;
 
 pub(crate) fn check_declaration(name: &str, info: &ToolInfo) -> Result<(), String> {

@@ -23,6 +23,7 @@ pub(crate) use outcome::Exceeded;
 pub use outcome::{HttpRecord, Limit, MAX_RESULT_BYTES, Outcome, Status, Usage};
 pub use progress::{Progress, ProgressSink};
 pub use run::{Run, RunEnding};
+pub use schema::{SchemaError, check_schema};
 pub(crate) use sealed::Sealed;
 pub use secrets::Secrets;
 pub(crate) use secrets::StreamScrubber;

@@ -11,17 +11,34 @@ const MAX_NODES: usize = 100_000;
 const MAX_DEPTH: usize = 200;
 const MAX_PROBLEMS: usize = 5;
 
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum SchemaError {
+    #[error("with its references followed, it has over {MAX_NODES} parts or {MAX_DEPTH} levels")]
+    TooLarge,
+    #[error("the reference {0:.80?} is not a pointer to a part of the same schema")]
+    UnresolvedReference(String),
+    #[error("`$id` may only stand at the top of a schema")]
+    NestedId,
+    #[error("{0:.300}")]
+    Invalid(String),
+}
+
+/// Why the gate could not validate values against this schema, if it could not.
+pub fn check_schema(schema: &Value) -> Result<(), SchemaError> {
+    Schema::default().compile(schema).map(drop)
+}
+
 /// The validator of one schema, compiled at first use, since most tools of a large catalog are never called.
 /// Every method is given that same schema.
 #[derive(Default)]
-pub(crate) struct Schema(OnceLock<Result<Box<Validator>, String>>);
+pub(crate) struct Schema(OnceLock<Result<Box<Validator>, SchemaError>>);
 
 impl Schema {
-    pub fn compile(&self, schema: &Value) -> Result<&Validator, String> {
+    pub fn compile(&self, schema: &Value) -> Result<&Validator, SchemaError> {
         let compile = || {
             weigh(schema, schema, &mut Vec::new(), 0, &mut 0)?;
             let built = jsonschema::options().offline().build(schema).map(Box::new);
-            built.map_err(|error| format!("{:.300}", format!("{} at `{}`", error, error.instance_path())))
+            built.map_err(|error| SchemaError::Invalid(format!("{} at `{}`", error, error.instance_path())))
         };
         self.0.get_or_init(compile).as_deref().map_err(Clone::clone)
     }
@@ -61,10 +78,10 @@ fn weigh<'a>(
     followed: &mut Vec<&'a str>,
     depth: usize,
     nodes: &mut usize,
-) -> Result<(), String> {
+) -> Result<(), SchemaError> {
     *nodes += 1;
     if *nodes > MAX_NODES || depth > MAX_DEPTH {
-        return Err(format!("with its references followed, it has over {MAX_NODES} parts or {MAX_DEPTH} levels"));
+        return Err(SchemaError::TooLarge);
     }
     let fields = match node {
         Value::Array(items) => return items.iter().try_for_each(|item| weigh(root, item, followed, depth + 1, nodes)),
@@ -74,15 +91,14 @@ fn weigh<'a>(
     for (key, field) in fields {
         match (key.as_str(), field.as_str()) {
             ("$ref" | "$dynamicRef" | "$recursiveRef", Some(target)) if !followed.contains(&target) => {
-                let unresolved =
-                    || format!("the reference {target:.80?} is not a pointer to a part of the same schema");
+                let unresolved = || SchemaError::UnresolvedReference(target.to_owned());
                 let part = resolve(root, target).ok_or_else(unresolved)?;
                 followed.push(target);
                 weigh(root, part, followed, depth + 1, nodes)?;
                 followed.pop();
             }
             ("$id", Some(_)) if depth > 0 && !std::ptr::eq(node, root) => {
-                return Err("`$id` may only stand at the top of a schema".to_owned());
+                return Err(SchemaError::NestedId);
             }
             _ => weigh(root, field, followed, depth + 1, nodes)?,
         }

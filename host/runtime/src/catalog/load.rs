@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use futures::future::join_all;
+use serde_json::Value;
 use toolward_policy::{
     Config, ConfigError,
     config::{Grants, Known},
@@ -68,6 +69,7 @@ impl Loader<'_> {
                 reach: Reach::Granted(grants),
                 is_sandboxed: true,
                 is_linted: component.is_sound,
+                digest: Some(component.digest),
                 destination: Arc::default(),
                 prefix: &grants.prefix,
                 expose: grants.expose.as_deref(),
@@ -126,10 +128,14 @@ impl Loader<'_> {
             reach: Reach::Fixed(listing.capabilities),
             is_sandboxed: listing.is_sandboxed,
             is_linted: listing.is_linted,
+            digest: listing.digest,
             destination: Arc::new(listing.destination),
             prefix: &listing.prefix,
             expose: listing.expose.as_deref(),
         };
+        for name in &listing.left_out {
+            found.left_out.insert(format!("{}{name}", source.prefix), (source.name.clone(), Value::Null));
+        }
         for info in &listing.tools {
             let is_as_pinned = |pins: &BTreeMap<String, String>| {
                 pins.get(&info.name) == Some(&Tool::definition_digest(info).to_string())

@@ -7,7 +7,7 @@ use serde_json::Value;
 use toolward_policy::{Capabilities, Config};
 
 use crate::{
-    call::{Run, ToolInfo},
+    call::{Digest, Run, ToolInfo},
     sandbox::Permit,
 };
 
@@ -79,6 +79,10 @@ pub struct SourceListing {
     pub destination: Value,
     /// Each one's `risk` is the provider's verdict, and stands unless the operator sets another.
     pub tools: Vec<ToolInfo>,
+    /// Of the file that defines all of its tools, if one does. A load then need not hash each definition.
+    pub digest: Option<Digest>,
+    /// The own names of tools that it has and cannot offer. The configuration may still name them.
+    pub left_out: Vec<String>,
     /// Every tool has passed [`lint_info`](crate::call::lint_info), so a load need not compile their schemas.
     pub is_linted: bool,
     /// Why its tools are not known, if they are not.

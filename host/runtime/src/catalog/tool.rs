@@ -25,7 +25,7 @@ pub struct Tool {
     pub(crate) runner: Runner,
     /// As the tool declared it.
     pub info: ToolInfo,
-    /// Of the component's bytes, or else of the tool's definition.
+    /// Of the component's or the API document's bytes, or else of the tool's definition.
     pub digest: Digest,
     pub policy: ToolPolicy,
     pub settings: ToolSettings,
@@ -56,6 +56,8 @@ pub(super) struct ToolSource<'a> {
     pub reach: Reach<'a>,
     pub is_sandboxed: bool,
     pub is_linted: bool,
+    /// Stands for all of its tools. Without one, each has that of its definition.
+    pub digest: Option<Digest>,
     pub destination: Arc<Value>,
     pub prefix: &'a str,
     pub expose: Option<&'a [String]>,
@@ -90,10 +92,7 @@ impl Tool {
         check_declaration(&name, info)?;
         let (input, output) = if source.is_linted { Default::default() } else { compile_schemas(info)? };
         let settings = config.tools.get(&name).cloned().unwrap_or_default();
-        let digest = match &source.runner {
-            Runner::Sandbox(component) => component.digest,
-            Runner::Provider(_) => Self::definition_digest(info),
-        };
+        let digest = source.digest.unwrap_or_else(|| Self::definition_digest(info));
         let (capabilities, risk) = match &source.reach {
             Reach::Granted(grants) => {
                 let capabilities = Capabilities::new(info.needs.as_deref(), grants);
