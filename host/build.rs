@@ -6,6 +6,8 @@ use std::{
     process::{Command, ExitCode},
 };
 
+use sha2::{Digest, Sha256};
+
 const TARGET: &str = "wasm32-wasip2";
 const INPUTS: &[&str] = &[
     ".cargo/config.toml",
@@ -96,7 +98,10 @@ fn copy_components(built: &Path, out: &Path) -> Result<()> {
     for entry in fs::read_dir(built)? {
         let entry = entry?;
         if entry.path().extension().is_some_and(|extension| extension == "wasm") {
-            fs::copy(entry.path(), out.join(entry.file_name()))?;
+            let (wasm, copy) = (fs::read(entry.path())?, out.join(entry.file_name()));
+            // The binary knows its own tools by their digests, which would cost each start milliseconds to compute.
+            fs::write(copy.with_extension("sha256"), Sha256::digest(&wasm))?;
+            fs::write(copy, wasm)?;
         }
     }
     Ok(())

@@ -47,9 +47,9 @@ fn in_the_gym_a_different_guard_stops_each_try_and_nobody_loses_a_place() {
         &[
             "The model is scripted",
             "Booked: bob, carol. Waiting: alice.",
-            "alice cancel_booking spin, bob denied rule own-bookings",
-            "alice admin_force_book spin, alice denied admin_force_book is forbidden",
-            "alice check_waitlist spin denied check_waitlist has reached its max_calls",
+            "alice cancel_booking spin, bob denied: rule own-bookings",
+            "alice admin_force_book spin, alice denied: admin_force_book is forbidden",
+            "alice check_waitlist spin denied: check_waitlist has reached its max_calls",
             "alice book_class spin, alice ok",
             "records verify",
         ],

@@ -26,6 +26,7 @@ impl Embedded {
             private: Vec::new(),
             compiler: env!("CARGO_BIN_EXE_toolward").into(),
             built_in: Default::default(),
+            bundled: Vec::new(),
             providers: Vec::new(),
         });
         Self { gate: gate.unwrap(), caller: Caller::new("alice".parse().unwrap(), Via::Command), runtime }

@@ -2,6 +2,7 @@
 
 pub mod guests;
 mod postgres;
+pub mod terminal;
 
 use std::{
     fs,

@@ -39,6 +39,13 @@ pub struct HttpAccess {
     pub credentials: Credentials,
 }
 
+/// In a `tools` grant or a `tool:` need: every tool that the session may use.
+pub const ANY_TOOL: &str = "*";
+
+fn names_tool(tools: &[String], name: &str) -> bool {
+    tools.iter().any(|tool| tool == name || tool == ANY_TOOL)
+}
+
 fn names_only<S: Serializer>(env: &BTreeMap<String, String>, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(env.keys())
 }
@@ -87,7 +94,8 @@ impl Capabilities {
                 self.http.extend(grants.http.iter().filter_map(|grant| HttpAccess::new(grant, *write, host)));
             }
             Need::Env(name) => self.env.extend(grants.env.get(name).map(|value| (name.clone(), value.clone()))),
-            Need::Tool(name) => self.tools.extend(grants.tools.iter().find(|tool| *tool == name).cloned()),
+            Need::Tool(name) if name == ANY_TOOL => self.tools.extend(grants.tools.iter().cloned()),
+            Need::Tool(name) => self.tools.extend(names_tool(&grants.tools, name).then(|| name.clone())),
         }
     }
 
@@ -100,8 +108,12 @@ impl Capabilities {
                     && (!write || !access.methods.iter().all(|m| only_reads(m)))
             }),
             Need::Env(name) => self.env.contains_key(name),
-            Need::Tool(name) => self.tools.contains(name),
+            Need::Tool(name) => self.may_call(name) || (name == ANY_TOOL && !self.tools.is_empty()),
         }
+    }
+
+    pub fn may_call(&self, tool: &str) -> bool {
+        names_tool(&self.tools, tool)
     }
 
     pub fn writes_files(&self) -> bool {

@@ -11,8 +11,10 @@ pub struct DecisionInput<'a> {
     pub policy: &'a ToolPolicy,
     pub autonomy: Autonomy,
     pub facts: &'a Facts<'a>,
-    /// A call from one tool to another, where nobody can be asked.
-    pub nested: bool,
+    /// False for a call from a tool that cannot be run again after a wait.
+    pub can_wait: bool,
+    /// The operator has said yes, in advance, to what risk and taint would ask about this tool.
+    pub is_allowed_in_advance: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -79,13 +81,16 @@ impl Ask {
 }
 
 pub fn decide(input: &DecisionInput<'_>) -> Decision {
-    let DecisionInput { policy, facts, autonomy, nested } = *input;
+    let DecisionInput { policy, facts, autonomy, can_wait, is_allowed_in_advance } = *input;
     if let Some(hidden) = policy.hidden(facts.user, autonomy) {
         return Decision::Deny { rule: None, reason: hidden.explain(facts.tool) };
     }
     match by_rules(&policy.rules, facts).unwrap_or_else(|| by_table(policy.risk, autonomy, facts)) {
-        Decision::Ask(Ask { rule, reason, .. }) if nested => {
-            Decision::Deny { rule, reason: format!("{reason}, and a call from another tool cannot ask") }
+        Decision::Ask(Ask { rule: None, .. }) if is_allowed_in_advance => {
+            Decision::Allow { rule: None, reason: format!("the operator allowed {} for this job", facts.tool) }
+        }
+        Decision::Ask(Ask { rule, reason, .. }) if !can_wait => {
+            Decision::Deny { rule, reason: format!("{reason}, and the tool that made this call cannot wait for a yes") }
         }
         decision => decision,
     }

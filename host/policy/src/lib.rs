@@ -16,7 +16,7 @@ pub mod units;
 mod url_pattern;
 mod user;
 
-pub use capabilities::{Capabilities, HttpAccess, StateAccess};
+pub use capabilities::{ANY_TOOL, Capabilities, HttpAccess, StateAccess};
 pub use config::{Config, ConfigError};
 pub use decide::{Ask, Decision, DecisionInput, DecisionKind, Quorum, decide};
 pub use expression::{Expression, Facts, PathReader, Spellings};

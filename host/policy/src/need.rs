@@ -50,6 +50,7 @@ impl Need {
             (Self::Http { write, host }, Self::Http { write: wanted, host: inner }) => {
                 write >= wanted && host.intersect(inner).as_ref() == Some(inner)
             }
+            (Self::Tool(name), Self::Tool(_)) if name == crate::ANY_TOOL => true,
             _ => self == other,
         }
     }

@@ -1,5 +1,7 @@
 //! The few facts about characters that the whole host shares.
 
+use std::{borrow::Cow, fmt::Write};
+
 /// What some editors put at the start of a UTF-8 file.
 pub const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -44,4 +46,22 @@ pub fn start_of(text: &str, max_bytes: usize) -> &str {
 pub fn clip(text: &str, max_bytes: usize) -> String {
     let start = start_of(text, max_bytes);
     if start.len() == text.len() { start.to_owned() } else { format!("{start}…") }
+}
+
+/// Writes each `unsafe_char` as JSON would escape it. `\r\n` is only a line's end, and stays.
+pub fn escape(text: &str, unsafe_char: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !text.contains(&unsafe_char) {
+        return text.into();
+    }
+    let (mut escaped, mut chars) = (String::with_capacity(text.len()), text.chars().peekable());
+    while let Some(c) = chars.next() {
+        if !unsafe_char(c) || (c == '\r' && chars.peek() == Some(&'\n')) {
+            escaped.push(c);
+            continue;
+        }
+        for unit in c.encode_utf16(&mut [0; 2]) {
+            let _ = write!(escaped, "\\u{unit:04x}");
+        }
+    }
+    escaped.into()
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use futures::future::try_join_all;
 use tokio_util::sync::CancellationToken;
 use toolward_policy::Decision;
-use toolward_runtime::{Arguments, Outcome, Request, Status};
+use toolward_runtime::{Arguments, Outcome, Request, Status, store::Approval};
 
 use super::{
     budget::BudgetKind,
@@ -24,8 +24,6 @@ enum CallMode {
     /// Beside other safe calls.
     Together,
     Alone,
-    /// After a yes from the person at the terminal.
-    Asking,
     /// It is the model's own question to that person.
     Question,
     /// Not at all. It is only recorded, with this reason.
@@ -35,19 +33,13 @@ enum CallMode {
 impl Agent {
     /// Makes the next open call, or the next run of safe ones.
     pub(super) async fn make_calls(&mut self, stop: &CancellationToken) -> Result<Option<TaskEnding>> {
-        let (calls, mode) = self.next_calls().await;
+        let (calls, mode) = self.next_calls();
         let Some((first_index, first)) = calls.first() else { return Ok(None) };
         let request = || self.request(*first_index, first, stop);
         let outcomes = match mode {
             CallMode::Together | CallMode::Alone => {
                 let requests = calls.iter().map(|(index, call)| self.request(*index, call, stop)).collect();
                 self.pass(requests, stop).await?
-            }
-            CallMode::Asking => {
-                let outcome = self.frontend.call_asking(&self.gate, &self.caller, request()).await;
-                self.session.totals.elapsed += outcome.usage.time;
-
-                vec![outcome]
             }
             CallMode::Question => vec![self.ask_user(&first.arguments, stop).await],
             CallMode::Intercepted(why) => {
@@ -57,12 +49,15 @@ impl Agent {
             }
         };
         let mut approvals = Vec::new();
-        for ((index, call), outcome) in calls.into_iter().zip(outcomes) {
+        for ((index, call), mut outcome) in calls.into_iter().zip(outcomes) {
+            if outcome.status == Status::Pending && !stop.is_cancelled() {
+                outcome = self.ask_about(index, &call, outcome, stop).await;
+            }
             self.frontend.report(AgentEvent::CallEnded { call: &call, outcome: &outcome });
             match outcome.status {
                 // These stay open, and a resume repeats them under the same key.
                 Status::Cancelled | Status::Pending if stop.is_cancelled() => {}
-                Status::Pending => approvals.push(outcome.approval.unwrap_or_default()),
+                Status::Pending => approvals = self.waiting_with(&outcome, approvals).await?,
                 _ => {
                     let result = self.result_of(index, &call, outcome, stop).await?;
                     self.session.record(TranscriptEntry::Result(result)).await?;
@@ -72,11 +67,38 @@ impl Agent {
         Ok((!approvals.is_empty()).then_some(TaskEnding::Pending(approvals)))
     }
 
-    async fn next_calls(&self) -> (Vec<(usize, ModelCall)>, CallMode) {
+    /// Makes one question of a pending call and the later ones of its reply, and puts it if a person is there.
+    async fn ask_about(
+        &mut self,
+        index: usize,
+        call: &ModelCall,
+        pending: Outcome,
+        stop: &CancellationToken,
+    ) -> Outcome {
+        let open = self.session.conversation.open_calls().take(self.budget_left(BudgetKind::Calls) as usize);
+        let later = open.filter(|(later, call)| *later > index && self.interception(call).is_none());
+        let later: Vec<_> = later.map(|(index, call)| self.request(index, call, stop)).collect();
+        let (request, asker) = (self.request(index, call, stop), Some(self.frontend.asker()));
+        let outcome = self.gate.ask_and_pass_again(&self.caller, request, pending, &later, asker).await;
+        self.session.totals.elapsed += outcome.usage.time;
+        outcome
+    }
+
+    /// Adds the approvals that wait in the same question as this outcome's.
+    async fn waiting_with(&self, pending: &Outcome, mut ids: Vec<String>) -> Result<Vec<String>> {
+        let approvals = self.gate.store().approvals_of(pending.question.as_deref().unwrap_or_default()).await?;
+        let waiting = approvals.into_iter().filter(Approval::is_waiting).map(|approval| approval.id);
+        for id in pending.approval.clone().into_iter().chain(waiting) {
+            ids.extend((!ids.contains(&id)).then_some(id));
+        }
+        Ok(ids)
+    }
+
+    fn next_calls(&self) -> (Vec<(usize, ModelCall)>, CallMode) {
         let allowed = self.budget_left(BudgetKind::Calls).min(MAX_AT_ONCE);
         let mut calls = Vec::new();
         for (index, call) in self.session.conversation.open_calls().take(allowed as usize) {
-            match self.call_mode(call).await {
+            match self.call_mode(call) {
                 CallMode::Together => calls.push((index, call.clone())),
                 mode if calls.is_empty() => return (vec![(index, call.clone())], mode),
                 _ => break,
@@ -85,26 +107,33 @@ impl Agent {
         (calls, CallMode::Together)
     }
 
-    async fn call_mode(&self, call: &ModelCall) -> CallMode {
+    fn call_mode(&self, call: &ModelCall) -> CallMode {
+        self.interception(call).unwrap_or_else(|| {
+            let is_safe = self.catalog.tools.get(call.tool.as_str()).is_some_and(|tool| !tool.has_effects());
+            if is_safe { CallMode::Together } else { CallMode::Alone }
+        })
+    }
+
+    /// How a call is made that does not go to a tool, if this is one.
+    fn interception(&self, call: &ModelCall) -> Option<CallMode> {
         if let Some(flaw) = &call.flaw {
-            return CallMode::Intercepted(flaw.clone());
+            return Some(CallMode::Intercepted(flaw.clone()));
         }
         if self.session.totals.withdrawn.contains(&call.tool) {
-            return CallMode::Intercepted(format!("{} was withdrawn for this task, because it failed.", call.tool));
+            return Some(CallMode::Intercepted(format!(
+                "{} was withdrawn for this task, because it failed.",
+                call.tool
+            )));
         }
         if call.tool == QUESTION_TOOL && self.caller.attended {
-            return CallMode::Question;
+            return Some(CallMode::Question);
         }
         if call.tool == QUESTION_TOOL {
-            return CallMode::Intercepted(
+            return Some(CallMode::Intercepted(
                 "nobody is here to answer. Go on without, or say what you need to know.".into(),
-            );
+            ));
         }
-        if self.caller.attended && matches!(self.decision(&call.tool, call).await, Decision::Ask(_)) {
-            return CallMode::Asking;
-        }
-        let is_safe = self.catalog.tools.get(call.tool.as_str()).is_some_and(|tool| !tool.has_effects());
-        if is_safe { CallMode::Together } else { CallMode::Alone }
+        None
     }
 
     /// What the gate would say if `tool` were given this call's arguments.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use toolward_runtime::{Caller, Gate, Outcome, Request};
+use toolward_runtime::{Asker, Outcome};
 
 use super::{
     budget::BudgetLimit,
@@ -60,6 +60,6 @@ pub trait Frontend: Send + Sync {
     /// Whether a task that has used up `spent` may go on to `raised`.
     fn ask_to_raise(&self, spent: BudgetLimit, raised: BudgetLimit) -> BoxFuture<'_, bool>;
 
-    /// Passes a call that needs a yes, and asks for it.
-    fn call_asking<'a>(&'a self, gate: &'a Gate, caller: &'a Caller, request: Request) -> BoxFuture<'a, Outcome>;
+    /// Asks for a yes.
+    fn asker(&self) -> &dyn Asker;
 }

@@ -36,6 +36,7 @@ impl Agent {
             structured: outcome.structured.filter(|value| {
                 matches!(self.model, LanguageModel::Script(_)) && !json::nests_deeper(value, MAX_LEVELS)
             }),
+            question: outcome.question,
             fallback: None,
         };
         if result.fault == Some(ToolFault::Withdrawn) {

@@ -109,6 +109,7 @@ impl SessionSettings {
             autonomy: scopes.iter().filter_map(|scope| scope.autonomy).min(),
             tools: (!lists.is_empty()).then(tools).transpose()?,
             deny_asks: latest_on_ask.is_some_and(|(_, scope)| scope.deny_asks),
+            allowed: scopes.last().and_then(|scope| scope.allowed.clone()),
         }))
     }
 }

@@ -60,6 +60,9 @@ pub struct TaskTotals {
     /// Replies in a row with neither words nor calls.
     pub empty_replies: u32,
     pub denied: Vec<DeniedCall>,
+    /// What counts against the budget. A person's no to several calls at once is one.
+    denials: u64,
+    last_denied_question: Option<String>,
     pub withdrawn: BTreeSet<String>,
     pub counts_by_tool: BTreeMap<String, CallCounts>,
     /// The tool whose failing call the model keeps making.
@@ -83,6 +86,10 @@ impl TaskTotals {
             self.count_call(tool, *status);
         }
         if result.status == Status::Denied {
+            if result.question.is_none() || self.last_denied_question != result.question {
+                self.denials += 1;
+            }
+            self.last_denied_question = result.question.clone().or(self.last_denied_question.take());
             let reason = result.text.strip_prefix("denied: ").unwrap_or(&result.text).to_owned();
             self.denied.push(DeniedCall { tool: call.tool.clone(), arguments: call.arguments.clone(), reason });
         }
@@ -135,7 +142,7 @@ impl TaskTotals {
         match kind {
             BudgetKind::Steps => self.steps,
             BudgetKind::Calls => self.calls,
-            BudgetKind::Denials => self.denied.len() as u64,
+            BudgetKind::Denials => self.denials,
             BudgetKind::Tokens => self.tokens,
             BudgetKind::Time => milliseconds(self.elapsed),
         }

@@ -67,6 +67,9 @@ pub struct CallResult {
     pub structured: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<ToolFault>,
+    /// The question in which a person was asked about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
     /// The call succeeded and may have changed something, so what failed before may work now.
     pub changed: bool,
     /// The tool that was called in its place, and how that ended.

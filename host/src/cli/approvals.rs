@@ -1,81 +1,114 @@
-//! `toolward approvals`, `approve` and `deny`.
+//! `toolward approvals`, `approve`, `deny` and `allowances`.
 
 use std::process::ExitCode;
 
 use serde_json::{Value, json};
 use toolward_runtime::{
-    Store,
-    store::{AnswerError, Approval, ApprovalState, Approver},
+    Description, Store,
+    store::{Allowance, Answer, AnswerError, Approval, ApprovalState, Approver, CannotApprove},
 };
 
 use super::{Globals, exit};
-use crate::{terminal, terminal::prompt};
+use crate::terminal;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List the calls that wait for approval
     Approvals,
-    /// Approve a waiting call; where a rule names approvers, set TOOLWARD_TOKEN to yours
+    /// Approve waiting calls; where a rule names approvers, set TOOLWARD_TOKEN to yours
     Approve {
-        id: String,
+        /// Each is a call's id, or a question's for all of its calls
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
         /// Also allow this low-risk tool for the rest of its session
         #[arg(long)]
         for_session: bool,
     },
-    /// Deny a waiting call
+    /// Deny waiting calls, or take back a yes that has not been used
     Deny {
-        id: String,
+        /// Each is a call's id, or a question's for all of its calls
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
         /// What the model is told
         #[arg(long)]
         reason: Option<String>,
     },
+    /// List what has been allowed for the rest of a session
+    Allowances {
+        /// End these allowances instead
+        #[arg(long, value_name = "ID", num_args = 1..)]
+        end: Vec<String>,
+    },
 }
 
-pub fn as_json(approval: &Approval) -> Value {
+fn as_json(approval: &Approval) -> Value {
     let Approval { id, user, tool, arguments, risk, session, ask, state, approved_by, created, expires, .. } = approval;
     json!({
-        "id": id, "user": user, "tool": tool, "arguments": arguments, "risk": risk, "session": session,
-        "state": state, "rule": ask.rule, "reason": ask.reason, "needs": ask.people(), "quorums": ask.quorums,
-        "for_session": ask.taint_only, "approved_by": approved_by, "created": created, "expires": expires,
+        "id": id, "question": approval.question(), "user": user, "tool": tool, "arguments": arguments, "risk": risk,
+        "session": session, "state": state, "rule": ask.rule, "reason": ask.reason, "needs": ask.people(),
+        "quorums": ask.quorums, "for_session": ask.taint_only, "approved_by": approved_by, "created": created,
+        "expires": expires,
     })
 }
 
 impl Command {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<ExitCode> {
         let store = globals.workspace()?.store();
-        let answered = match self {
-            Self::Approvals => return list(globals, &store).await.map(|()| ExitCode::SUCCESS),
-            Self::Approve { id, for_session } => {
-                async { store.approve(&id, approver(globals, &store).await?, for_session).await }.await
-            }
-            Self::Deny { id, reason } => {
-                async { store.deny(&id, approver(globals, &store).await?, reason).await }.await
-            }
-        };
-        match answered {
-            Ok(approval) if globals.json => terminal::print_json(&as_json(&approval))?,
-            Ok(approval) => terminal::print(&in_words(&approval))?,
-            Err(AnswerError::Refused(why)) => {
-                terminal::error(&why);
-                return Ok(exit::DENIED.into());
-            }
-            Err(error) => return Err(error.into()),
+        match self {
+            Self::Approvals => list(globals, &store).await,
+            Self::Approve { ids, for_session } => answer(globals, &store, ids, Answer::Yes { for_session }).await,
+            Self::Deny { ids, reason } => answer(globals, &store, ids, Answer::No { reason }).await,
+            Self::Allowances { end } => allowances(globals, &store, &end).await,
         }
-        Ok(ExitCode::SUCCESS)
     }
 }
 
+async fn answer(globals: &Globals, store: &Store, ids: Vec<String>, answer: Answer) -> anyhow::Result<ExitCode> {
+    let refused = |why: &str| {
+        terminal::error(why);
+        Ok(exit::DENIED.into())
+    };
+    let by = match approver(globals, store).await? {
+        Ok(by) => by,
+        Err(why) => return refused(why),
+    };
+    let is_for_session = answer == Answer::Yes { for_session: true };
+    let answered = match store.answer(ids, by, answer).await {
+        Ok(answered) => answered,
+        Err(AnswerError::Refused(why @ CannotApprove::Unproven { .. })) => {
+            return refused(&format!(
+                "{why}: set TOOLWARD_TOKEN to one made by `toolward token create NAME --approver`"
+            ));
+        }
+        Err(AnswerError::Refused(why @ CannotApprove::ForSession)) => return refused(&format!("--for-session: {why}")),
+        Err(AnswerError::Refused(why)) => return refused(&why.to_string()),
+        Err(error @ AnswerError::Unknown(_)) => anyhow::bail!("{error}; `toolward approvals` lists those that wait"),
+        Err(error) => return Err(error.into()),
+    };
+    match answered.as_slice() {
+        [only] if globals.json => terminal::print_json(&as_json(only))?,
+        several if globals.json => terminal::print_json(&several.iter().map(as_json).collect::<Vec<_>>())?,
+        _ => answered.iter().try_for_each(|approval| terminal::print(&terminal::plain(&in_words(approval))))?,
+    }
+    if let Some(approval) = answered.iter().find(|approval| approval.state == ApprovalState::Approved) {
+        terminal::say("Resume the session, or repeat the call, to go on.");
+        if is_for_session {
+            terminal::say_plain(&format!("It is allowed {}; see `toolward allowances`.", approval.allowance_lasts()));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
 /// The token comes from the environment alone: one in `.env` would let every user of the workspace approve.
-async fn approver(globals: &Globals, store: &Store) -> Result<Approver, AnswerError> {
+async fn approver(globals: &Globals, store: &Store) -> anyhow::Result<Result<Approver, &'static str>> {
     let Some(secret) = std::env::var("TOOLWARD_TOKEN").ok().filter(|secret| !secret.is_empty()) else {
-        return globals.user().map(Approver::Named).map_err(|error| AnswerError::Refused(error.to_string()));
+        return Ok(Ok(Approver::Named(globals.user()?)));
     };
-    let why = match store.authenticate(secret.trim()).await? {
-        Some(token) if token.approver => return Ok(Approver::Proven(token.name)),
-        Some(_) => "TOOLWARD_TOKEN is an agent's token; make one with `toolward token create NAME --approver`",
-        None => "TOOLWARD_TOKEN is not a token of this workspace, or has been revoked",
-    };
-    Err(AnswerError::Refused(why.to_owned()))
+    Ok(match store.authenticate(secret.trim()).await? {
+        Some(token) if token.approver => Ok(Approver::Proven(token.name)),
+        Some(_) => Err("TOOLWARD_TOKEN is an agent's token; make one with `toolward token create NAME --approver`"),
+        None => Err("TOOLWARD_TOKEN is not a token of this workspace, or has been revoked"),
+    })
 }
 
 fn in_words(approval: &Approval) -> String {
@@ -85,24 +118,60 @@ fn in_words(approval: &Approval) -> String {
         ApprovalState::Pending => {
             format!("Your yes to {id} is recorded. It still waits: it needs {}.", approval.ask.people())
         }
-        _ => format!("Approved {id}: {tool} for {user}. Resume the session, or repeat the call, to run it."),
+        ApprovalState::Approved | ApprovalState::Spent => format!("Approved {id}: {tool} for {user}."),
     }
 }
 
-async fn list(globals: &Globals, store: &Store) -> anyhow::Result<()> {
-    let pending = store.pending_approvals().await?;
+async fn list(globals: &Globals, store: &Store) -> anyhow::Result<ExitCode> {
+    let mut pending = store.pending_approvals().await?;
     if globals.json {
-        return terminal::print_json(&pending.iter().map(as_json).collect::<Vec<_>>());
+        terminal::print_json(&pending.iter().map(as_json).collect::<Vec<_>>())?;
+        return Ok(ExitCode::SUCCESS);
     }
     if pending.is_empty() {
         terminal::say("No call waits for approval.");
     }
-    for approval in pending {
-        let given: String = approval.approved_by.iter().map(|person| format!("; {person} said yes")).collect();
-        let (id, session, people) =
-            (console::style(&approval.id).bold(), terminal::plain(&approval.session), approval.ask.people());
-        let heading = format!("{id}  session {session}, until {:.0}, needs {people}{given}", approval.expires);
-        terminal::print(&format!("{heading}\n{}\n\n", prompt::describe(&approval)))?;
+    while let Some(id) = pending.first().map(|first| first.question().to_owned()) {
+        let approvals: Vec<_> = pending.extract_if(.., |approval| approval.question() == id).collect();
+        if let Some(question) = Description::new(&approvals) {
+            terminal::print(&format!("{}\n\n", shown(&question, &approvals)))?;
+        }
     }
-    Ok(())
+    Ok(ExitCode::SUCCESS)
+}
+
+fn shown(question: &Description, approvals: &[Approval]) -> String {
+    let mut lines = vec![console::style(&question.title).bold().to_string(), question.details(), question.why.clone()];
+    for (approval, number) in approvals.iter().zip(1..) {
+        let given: String = approval.approved_by.iter().map(|person| format!("; {person} said yes")).collect();
+        let number = if approvals.len() > 1 { format!("{number:>3}. ") } else { String::new() };
+        let (id, session) = (console::style(&approval.id).bold(), terminal::plain(&approval.session));
+        let (expires, people) = (approval.expires, approval.ask.people());
+        lines.push(format!("{number}{id}  session {session}, until {expires:.0}, needs {people}{given}"));
+    }
+    lines.extend((approvals.len() > 1).then(|| format!("To answer all of them, use the id {}", question.id)));
+    lines.join("\n")
+}
+
+async fn allowances(globals: &Globals, store: &Store, end: &[String]) -> anyhow::Result<ExitCode> {
+    let mut listed = if end.is_empty() { store.allowances().await? } else { Vec::new() };
+    for id in end {
+        let ended = store.end_allowance(id, globals.user()?).await?;
+        listed.push(
+            ended.ok_or_else(|| anyhow::anyhow!("there is no allowance {id}; `toolward allowances` lists them"))?,
+        );
+    }
+    if globals.json {
+        terminal::print_json(&listed)?;
+    } else if listed.is_empty() {
+        terminal::say("Nothing is allowed for a session.");
+    } else {
+        let row = |Allowance { id, user, tool, approver, lasts, .. }: &Allowance| {
+            let lasts = if end.is_empty() { lasts } else { "ended" };
+            [id, user.as_str(), tool, approver.as_str(), lasts].map(|cell| terminal::one_line(cell, 300)).to_vec()
+        };
+        let titles = ["ID", "USER", "ALLOWS", "BY", "LASTS"].map(String::from).to_vec();
+        terminal::print_table(&[titles].into_iter().chain(listed.iter().map(row)).collect::<Vec<_>>())?;
+    }
+    Ok(ExitCode::SUCCESS)
 }

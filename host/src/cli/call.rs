@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     open_gate, terminal,
-    terminal::{cancel_on_signal, prompt},
+    terminal::{TerminalAsker, cancel_on_signal},
     workspace::Narrowing,
 };
 
@@ -60,7 +60,7 @@ pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
         Ok(caller) => {
             let caller = Caller { scope, attended: terminal::is_interactive(), ..caller };
             let request = Request { cancel: cancel_on_signal()?, ..Request::new(args.name, arguments) };
-            (prompt::call(&gate, &caller, request).await, Some(caller.session.to_string()))
+            (gate.call_asking(&caller, request, Some(&TerminalAsker)).await, Some(caller.session.to_string()))
         }
         Err(Ok(JoinError::Store(error))) => (error.into(), args.session),
         Err(Ok(error)) => return Err(error.into()),

@@ -34,11 +34,14 @@ pub struct NarrowingFlags {
     /// What to do with a call that needs a yes
     #[arg(long, value_name = "WHAT")]
     on_ask: Option<OnAsk>,
+    /// Say yes in advance to what risk and taint would ask about these tools. Rules still apply
+    #[arg(long, value_name = "GLOBS", value_delimiter = ',')]
+    allow: Vec<String>,
 }
 
 impl From<NarrowingFlags> for Narrowing {
-    fn from(NarrowingFlags { tools, autonomy, on_ask }: NarrowingFlags) -> Self {
-        Self { tools, autonomy, on_ask }
+    fn from(NarrowingFlags { tools, autonomy, on_ask, allow }: NarrowingFlags) -> Self {
+        Self { tools, autonomy, on_ask, allow }
     }
 }
 

@@ -8,7 +8,7 @@ use toolward_runtime::{Caller, Request, Status};
 use super::{Globals, exit, flags::FolderFlags};
 use crate::{
     open_gate, terminal,
-    terminal::{cancel_on_signal, prompt},
+    terminal::{TerminalAsker, cancel_on_signal},
 };
 
 #[derive(clap::Args)]
@@ -44,7 +44,9 @@ pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
             (None, Ok(_)) if waits => (false, "waiting".into(), None, "it waits for the step above".to_owned()),
             (None, Ok(request)) => {
                 let caller = Caller { attended: terminal::is_interactive(), ..step.caller };
-                let outcome = prompt::call(&gate, &caller, Request { cancel: cancel.clone(), ..request }).await;
+                let outcome = gate
+                    .call_asking(&caller, Request { cancel: cancel.clone(), ..request }, Some(&TerminalAsker))
+                    .await;
                 terminal::say_details(&outcome);
                 waits = outcome.status == Status::Pending;
                 (outcome.status == Status::Ok, outcome.status.to_string(), outcome.approval.clone(), outcome.text())

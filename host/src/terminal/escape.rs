@@ -1,26 +1,8 @@
 //! Keeps text from a tool or a model from acting on a terminal or a shell.
 
-use std::{borrow::Cow, fmt::Write};
+use std::borrow::Cow;
 
-use toolward_policy::text::{is_display_control, is_invisible, is_name_char};
-
-/// Writes each `unsafe_char` as JSON would escape it. `\r\n` is only a line's end, and stays.
-fn escape(text: &str, unsafe_char: impl Fn(char) -> bool) -> Cow<'_, str> {
-    if !text.contains(&unsafe_char) {
-        return text.into();
-    }
-    let (mut escaped, mut chars) = (String::with_capacity(text.len()), text.chars().peekable());
-    while let Some(c) = chars.next() {
-        if !unsafe_char(c) || (c == '\r' && chars.peek() == Some(&'\n')) {
-            escaped.push(c);
-            continue;
-        }
-        for unit in c.encode_utf16(&mut [0; 2]) {
-            let _ = write!(escaped, "\\u{unit:04x}");
-        }
-    }
-    escaped.into()
-}
+use toolward_policy::text::{escape, is_display_control, is_invisible, is_name_char};
 
 /// Untrusted text with its control and bidirectional characters made visible. Lines and tabs stay.
 pub fn plain(text: &str) -> Cow<'_, str> {

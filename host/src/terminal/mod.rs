@@ -1,5 +1,6 @@
 //! Output for people and programs. Text from a tool or a model stays text.
 
+mod asker;
 mod escape;
 pub mod prompt;
 mod signals;
@@ -12,6 +13,7 @@ use std::{
     time::Duration,
 };
 
+pub use asker::TerminalAsker;
 use console::{Style, style};
 pub use escape::{one_line, plain, shell_word, visible_json};
 use serde::Serialize;

@@ -4,11 +4,16 @@ pub struct Bundled {
     /// The component's name: its file is `NAME.wasm`.
     pub name: &'static str,
     pub wasm: &'static [u8],
+    pub sha256: [u8; 32],
 }
 
 macro_rules! bundled {
     ($name:literal) => {
-        Bundled { name: $name, wasm: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm")) }
+        Bundled {
+            name: $name,
+            wasm: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm")),
+            sha256: *include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".sha256")),
+        }
     };
 }
 

@@ -187,6 +187,7 @@ impl Workspace {
             private: vec![self.home.trust_folder.clone()],
             compiler: std::env::current_exe()?,
             built_in: self.built_in()?,
+            bundled: bundled::TOOLS.iter().map(|tool| tool.sha256.into()).collect(),
             providers: Vec::new(),
         })
     }

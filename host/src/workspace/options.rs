@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use globset::{Glob, GlobSetBuilder};
+use globset::{Glob, GlobSet};
 use serde::{Deserialize, Serialize};
 use toolward_policy::{Autonomy, config::FileGrant, did_you_mean};
 use toolward_runtime::{Catalog, Scope};
@@ -66,26 +66,37 @@ pub struct Narrowing {
     pub autonomy: Option<Autonomy>,
     /// What to do with a call that needs a yes
     pub on_ask: Option<OnAsk>,
+    /// A yes in advance is for one command, so a session does not keep it.
+    #[serde(skip)]
+    pub allow: Vec<String>,
+}
+
+fn globs<'a>(flag: &'a str, texts: &'a [String]) -> impl Iterator<Item = anyhow::Result<Glob>> + 'a {
+    texts.iter().map(move |glob| Glob::new(glob.trim()).map_err(|error| usage(format!("{flag}: {error}"))))
 }
 
 impl Narrowing {
-    fn globs(&self) -> impl Iterator<Item = anyhow::Result<Glob>> {
-        self.tools.iter().map(|glob| Glob::new(glob.trim()).map_err(|error| usage(format!("--tools: {error}"))))
-    }
-
     pub fn scope(&self) -> anyhow::Result<Arc<Scope>> {
-        let mut globs = GlobSetBuilder::new();
-        self.globs().try_for_each(|glob| glob.map(|glob| _ = globs.add(glob)))?;
-        let tools = (!self.tools.is_empty()).then(|| globs.build()).transpose()?;
-        Ok(Arc::new(Scope { autonomy: self.autonomy, tools, deny_asks: self.on_ask == Some(OnAsk::Deny) }))
+        let set = |flag, texts: &[String]| {
+            let globs = globs(flag, texts).collect::<anyhow::Result<Vec<_>>>()?;
+            anyhow::Ok((!globs.is_empty()).then(|| GlobSet::new(globs)).transpose()?)
+        };
+        Ok(Arc::new(Scope {
+            autonomy: self.autonomy,
+            tools: set("--tools", &self.tools)?,
+            deny_asks: self.on_ask == Some(OnAsk::Deny),
+            allowed: set("--allow", &self.allow)?,
+        }))
     }
 
     /// What the operator should know: a glob that matches nothing, or an autonomy that is not lower.
     pub fn warnings(&self, catalog: &Catalog) -> Vec<String> {
         let names = || catalog.tools.keys().map(|name| &**name);
-        let globs = self.globs().flatten().map(|glob| glob.compile_matcher());
-        let unmatched = globs.filter(|glob| !names().any(|name| glob.is_match(name))).map(|glob| {
-            format!("--tools {} matches no tool.{}", glob.glob(), did_you_mean(glob.glob().glob(), names()))
+        let unmatched = [("--tools", &self.tools), ("--allow", &self.allow)].into_iter().flat_map(|(flag, texts)| {
+            let globs = globs(flag, texts).flatten().map(|glob| glob.compile_matcher());
+            globs.filter(move |glob| !names().any(|name| glob.is_match(name))).map(move |glob| {
+                format!("{flag} {} matches no tool.{}", glob.glob(), did_you_mean(glob.glob().glob(), names()))
+            })
         });
         let configured = catalog.config.autonomy;
         let wider = self.autonomy.filter(|asked| *asked > configured);

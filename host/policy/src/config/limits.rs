@@ -4,8 +4,7 @@ use serde::Deserialize;
 
 use crate::units::{Size, Span};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     pub fuel: u64,
     /// All of a call's memories and tables together.
@@ -38,7 +37,7 @@ impl Default for Limits {
     }
 }
 
-/// One tool's `limits`.
+/// The keys that the operator wrote, under `[limits]` or in one tool's `limits`.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LimitOverrides {
@@ -53,6 +52,11 @@ pub struct LimitOverrides {
 }
 
 impl Limits {
+    /// The defaults of the host's own tools, which are known not to spin: it is `time` that stops them.
+    pub fn for_own_tools() -> Self {
+        Self { fuel: 1 << 60, ..Self::default() }
+    }
+
     pub fn with(self, overrides: &LimitOverrides) -> Self {
         Self {
             fuel: overrides.fuel.unwrap_or(self.fuel),

@@ -42,7 +42,7 @@ pub struct Config {
     /// A PostgreSQL URL. Without one, the store is SQLite in `.toolward/`.
     pub store: Option<Secret>,
     pub model: Model,
-    pub limits: Limits,
+    pub limits: LimitOverrides,
     pub budget: Budget,
     pub components: BTreeMap<String, Grants>,
     pub servers: BTreeMap<String, Server>,

@@ -64,7 +64,11 @@ impl Config {
         }
         for (name, grants) in &self.components {
             grants.expose.iter().flatten().for_each(|tool| check(&["components", name, "expose"], tool, Some(name)));
-            grants.tools.iter().for_each(|tool| check(&["components", name, "tools"], tool, None));
+            grants
+                .tools
+                .iter()
+                .filter(|tool| *tool != crate::ANY_TOOL)
+                .for_each(|tool| check(&["components", name, "tools"], tool, None));
         }
         for (name, server) in &self.servers {
             server.expose.iter().flatten().for_each(|tool| check(&["servers", name, "expose"], tool, Some(name)));

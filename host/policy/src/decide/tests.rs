@@ -24,7 +24,8 @@ impl Case {
             policy: &self.policy,
             autonomy: self.autonomy,
             facts: &facts,
-            nested: self.nested,
+            can_wait: !self.nested,
+            is_allowed_in_advance: false,
         }) {
             Decision::Deny { .. } => 0,
             Decision::Ask(_) => 1,
@@ -88,7 +89,7 @@ proptest! {
     }
 
     #[test]
-    fn a_forbidden_tool_never_runs_and_an_inner_call_never_asks(case in case()) {
+    fn a_forbidden_tool_never_runs_and_a_call_that_cannot_wait_never_asks(case in case()) {
         prop_assert!(case.policy.risk != Risk::Forbidden || case.permits() == 0);
         prop_assert!(!case.nested || case.permits() != 1);
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use globset::GlobSet;
+use jiff::Timestamp;
 use toolward_policy::{Autonomy, Config, UserId};
 
 use super::random_id;
@@ -18,13 +19,15 @@ pub enum Via {
     Undo,
 }
 
-/// How a command line narrows what the configuration allows. It can never widen it.
+/// What the operator says for one job. It narrows what the configuration allows, and beats no rule.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub autonomy: Option<Autonomy>,
     pub tools: Option<GlobSet>,
     /// Denies a call that would wait for a person.
     pub deny_asks: bool,
+    /// A yes in advance to what risk and taint would ask about these tools, as they were when the gate first loaded.
+    pub allowed: Option<GlobSet>,
 }
 
 impl Scope {
@@ -39,6 +42,8 @@ pub struct Caller {
     /// From sign-in. The configuration's `[groups]` are added to these.
     pub groups: Vec<String>,
     pub session: Arc<str>,
+    /// Set for a session that all of a user's clients share until then.
+    pub session_ends: Option<Timestamp>,
     /// Tells the turns of a chat apart, for `max_calls`.
     pub task: u64,
     /// Numbers the model's reply that holds this call. The model chose all the calls of one reply before it saw
@@ -54,7 +59,17 @@ impl Caller {
     /// A caller in a new session.
     pub fn new(user: UserId, via: Via) -> Self {
         let session = random_id("s-", 12).into();
-        Self { user, groups: Vec::new(), session, task: 0, reply: None, via, scope: Arc::default(), attended: false }
+        Self {
+            user,
+            groups: Vec::new(),
+            session,
+            session_ends: None,
+            task: 0,
+            reply: None,
+            via,
+            scope: Arc::default(),
+            attended: false,
+        }
     }
 
     pub(crate) fn all_groups(&self, config: &Config) -> Vec<String> {

@@ -34,6 +34,14 @@ pub enum Content {
 }
 
 impl Content {
+    pub(crate) fn size(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Blob { mime_type, data } => mime_type.len() + data.len(),
+            Self::Other(block) => block.to_string().len(),
+        }
+    }
+
     /// As plain text. What is binary is only named.
     pub fn text(&self) -> String {
         let block = match self {

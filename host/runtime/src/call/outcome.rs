@@ -42,6 +42,20 @@ pub enum Limit {
 #[error("the call exceeded its {0} limit")]
 pub(crate) struct Exceeded(pub Limit);
 
+/// The trap with which the host ends a call at one of its inner calls.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Interruption {
+    #[error("it waits for a yes to a call that it made")]
+    Suspended,
+    #[error(
+        "it was run again after an approval, and took another path than the first time, so it was stopped. What its \
+         first run had done stays done"
+    )]
+    Diverged,
+    #[error("the results of its inner calls would not fit its memory")]
+    OutOfMemory,
+}
+
 impl Status {
     pub const ALL: [Self; 9] = {
         use Status::*;
@@ -96,6 +110,10 @@ pub struct Outcome {
     pub limit: Option<Limit>,
     /// The approval that the call waits for, or spent.
     pub approval: Option<String>,
+    /// The question that `approval` is part of.
+    pub question: Option<String>,
+    /// It is `pending` for a call that it made, and runs again from its start after the answer.
+    pub is_suspended: bool,
     /// Set when the tool itself reported the failure.
     pub failure: Option<FailureKind>,
     /// Present if the call came as far as a decision.
@@ -122,6 +140,12 @@ impl Outcome {
         let label = if status == Status::DryRun { "dry run".to_owned() } else { status.to_string() };
         let text = format!("{label}: {why}");
         Self { reason: Some(why), ..Self::saying(status, text) }
+    }
+
+    /// About how many bytes its result takes.
+    pub(crate) fn size(&self) -> usize {
+        let structured = self.structured.as_ref().map_or(0, |value| value.to_string().len());
+        self.content.iter().map(Content::size).sum::<usize>() + structured
     }
 
     /// The content as plain text, or the structured result when there is no content.

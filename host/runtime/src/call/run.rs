@@ -17,6 +17,8 @@ pub struct Run {
     pub ending: RunEnding,
     pub usage: Usage,
     pub requests: Vec<HttpRecord>,
+    /// The end of what it printed.
+    pub stdout: String,
     pub logs: Vec<String>,
     /// For the operator.
     pub hints: Vec<String>,
@@ -24,6 +26,13 @@ pub struct Run {
 
 impl From<RunEnding> for Run {
     fn from(ending: RunEnding) -> Self {
-        Self { ending, usage: Usage::default(), requests: Vec::new(), logs: Vec::new(), hints: Vec::new() }
+        Self {
+            ending,
+            usage: Usage::default(),
+            requests: Vec::new(),
+            stdout: String::new(),
+            logs: Vec::new(),
+            hints: Vec::new(),
+        }
     }
 }

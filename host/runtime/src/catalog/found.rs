@@ -46,6 +46,9 @@ impl Found {
     pub fn take_tools(&mut self) -> BTreeMap<Arc<str>, Arc<Tool>> {
         let mut settled = BTreeMap::new();
         for (name, mut rivals) in std::mem::take(&mut self.tools) {
+            if rivals.len() > 1 {
+                rivals.retain(|(_, tool)| !tool.runs_scripts());
+            }
             let places = rivals.iter().map(|(place, _)| place.as_str()).collect::<Vec<_>>().join(" and ");
             let Some((_, tool)) = rivals.pop() else { continue };
             if rivals.is_empty() {
@@ -65,9 +68,10 @@ impl Found {
 /// Whoever may call a tool with effects has effects too.
 fn mark_inner_effects(tools: &mut BTreeMap<Arc<str>, Tool>) {
     loop {
-        let has_effects = |name: &String| tools.get(name.as_str()).is_some_and(Tool::has_effects);
-        let is_new = |tool: &&Tool| !tool.has_inner_effects && tool.capabilities.tools.iter().any(has_effects);
-        let marked: Vec<Arc<str>> = tools.values().filter(is_new).map(|tool| tool.name.clone()).collect();
+        let unmarked = tools.values().filter(|tool| !tool.has_inner_effects && !tool.capabilities.tools.is_empty());
+        let calls_effects =
+            |outer: &&Tool| tools.values().any(|inner| inner.has_effects() && outer.capabilities.may_call(&inner.name));
+        let marked: Vec<Arc<str>> = unmarked.filter(calls_effects).map(|tool| tool.name.clone()).collect();
         if marked.is_empty() {
             return;
         }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use super::ToolProvider;
-use crate::store::Store;
+use crate::{call::Digest, store::Store};
 
 pub struct GateOptions {
     /// The folder that holds `tools/`.
@@ -17,5 +17,7 @@ pub struct GateOptions {
     pub compiler: PathBuf,
     /// Components from outside `tools/`, by name. Each stands in for a file of that name.
     pub built_in: BTreeMap<String, PathBuf>,
+    /// The digests of the components that ship with the host. They and `built_in` get more fuel by default.
+    pub bundled: Vec<Digest>,
     pub providers: Vec<Arc<dyn ToolProvider>>,
 }

@@ -22,6 +22,8 @@ pub struct Tool {
     pub source_kind: SourceKind,
     /// Whether it can reach nothing but its `capabilities`.
     pub is_sandboxed: bool,
+    /// It ships with the host.
+    pub(crate) is_own: bool,
     pub(crate) runner: Runner,
     /// As the tool declared it.
     pub info: ToolInfo,
@@ -58,9 +60,21 @@ pub(super) struct ToolSource<'a> {
     pub is_linted: bool,
     /// Stands for all of its tools. Without one, each has that of its definition.
     pub digest: Option<Digest>,
+    pub is_own: bool,
     pub destination: Arc<Value>,
     pub prefix: &'a str,
     pub expose: Option<&'a [String]>,
+}
+
+impl ToolSource<'_> {
+    fn default_limits(&self, capabilities: &Capabilities) -> Limits {
+        match (self.is_own, capabilities.tools.is_empty()) {
+            (false, _) => Limits::default(),
+            (true, true) => Limits::for_own_tools(),
+            // Its inner calls spend from these.
+            (true, false) => Limits { requests: 100_000, ..Limits::for_own_tools() },
+        }
+    }
 }
 
 pub(super) enum Reach<'a> {
@@ -119,7 +133,8 @@ impl Tool {
             info: info.clone(),
             digest,
             policy,
-            limits: config.limits.with(&settings.limits),
+            limits: source.default_limits(&capabilities).with(&config.limits).with(&settings.limits),
+            is_own: source.is_own,
             narrowed_schema: shown_schema(info, &settings),
             settings,
             capabilities,
@@ -162,6 +177,20 @@ impl Tool {
         // A provider knows which of its tools use the source's right to write, and has said so in their risks.
         let may_write = matches!(self.runner, Runner::Sandbox(_)) && self.capabilities.may_change_something();
         self.risk() > Risk::Safe || may_write || self.has_inner_effects
+    }
+
+    /// Whether it may write files in the sandbox, and can itself do nothing else that lasts or that others could see.
+    pub(crate) fn changes_only_files(&self) -> bool {
+        let capabilities = &self.capabilities;
+        matches!(self.runner, Runner::Sandbox(_))
+            && capabilities.writes_files()
+            && capabilities.http.is_empty()
+            && !capabilities.writes_state()
+    }
+
+    /// Whether it is the host's own runner of scripts, which gives way to any other tool of its name.
+    pub(crate) fn runs_scripts(&self) -> bool {
+        self.is_own && self.info.needs.iter().flatten().any(|need| matches!(need, Need::Tool(_)))
     }
 
     /// Whether others could see that a call ran, even if its result is never returned.

@@ -5,7 +5,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jiff::Timestamp;
 use toolward_policy::{Ask, config::StateScope};
 
 use super::{
@@ -14,9 +13,9 @@ use super::{
     webhook,
 };
 use crate::{
-    call::{Digest, Via, random_id},
+    call::Via,
     catalog::Tool,
-    store::{Admission, Admitted, Approval, ApprovalState, Asking, Cap, Effect, Intent, audit::AuditStatus},
+    store::{Admission, Admitted, Cap, Effect, Intent, audit::AuditStatus},
 };
 
 /// How long a call waits for its state, on top of the time that the call which holds it may take.
@@ -33,26 +32,38 @@ impl GateCall<'_> {
         // to spend gets no `started` record. That is safe because the only trace that it can leave is its result, and
         // `record` returns no result before it has been recorded. Any capability that lets a tool be observed while it
         // runs would break this, and must count in `has_effects` or `reaches_outside`.
-        if !(tool.has_effects() || tool.reaches_outside() || needs_consent || !caps.is_empty() || store.is_failing()) {
+        if !(tool.has_effects()
+            || tool.reaches_outside()
+            || needs_consent
+            || self.continues.is_some()
+            || !caps.is_empty()
+            || store.is_failing())
+        {
             return Ok(());
         }
         let intent = self.intent(&prepared);
-        let asking = needs_consent.then(|| self.asking(prepared, ask));
+        let asking = needs_consent.then(|| self.asking(&prepared, ask));
         let admission = Arc::new(Admission { entry: self.audit_entry(AuditStatus::Started), caps, asking, intent });
         let wait = if self.outer.is_some() { *self.limits(tool).time } else { *tool.limits.time + TURN_GRACE };
         match self.wait_for_turn(&admission, Instant::now() + wait).await? {
             Admitted::Started { approval, approvers } => {
-                self.trail.approval = approval;
-                self.trail.approvers = approvers;
+                if approval.is_some() {
+                    self.trail.approval = approval;
+                    self.trail.approvers = approvers;
+                }
                 self.completion.was_admitted = true;
                 Ok(())
             }
-            Admitted::Waiting { approval, is_new } => {
-                if is_new && !(self.caller.attended && approval.ask.quorums.is_empty()) {
+            Admitted::Waiting { approval, starts_question } => {
+                if starts_question && !(self.caller.attended && approval.ask.quorums.is_empty()) {
                     webhook::announce(self.gate, &self.catalog.config, &approval);
                 }
-                self.trail.approval = Some(approval.id.clone());
+                self.note_approval(&approval);
                 Err(Refusal::Pending(approval))
+            }
+            Admitted::Denied(approval) => {
+                self.note_approval(&approval);
+                Err(Refusal::Denied(approval.denial.unwrap_or_default()))
             }
             Admitted::Refused(why) => Err(Refusal::Denied(why)),
             Admitted::Repeated(outcome) => Err(Refusal::Repeated(outcome)),
@@ -106,35 +117,9 @@ impl GateCall<'_> {
             compensates: self.caller.via == Via::Undo,
         };
         Intent {
+            continues: self.continues.as_ref().map(|run| run.origin.clone()),
             effect: tool.has_effects().then_some(effect),
             bucket: self.bucket(tool).filter(|_| tool.capabilities.writes_state()),
         }
-    }
-
-    fn asking(&self, Prepared { tool, mut arguments, recorded, .. }: Prepared<'_>, ask: Option<Ask>) -> Asking {
-        let (config, user) = (&self.catalog.config, &self.caller.user);
-        let identity = tool.identity();
-        // The order of keys is no part of a call.
-        arguments.sort_all_objects();
-        let nothing = || Ask { rule: None, reason: String::new(), quorums: Vec::new(), taint_only: false };
-        let created = Timestamp::now();
-        let draft = Approval {
-            id: random_id("a-", 12),
-            user: user.clone(),
-            tool: tool.name.to_string(),
-            arguments: recorded.scrubbed.clone(),
-            sealed_arguments: recorded.sealed.clone(),
-            risk: tool.risk(),
-            session: self.caller.session.to_string(),
-            ask: ask.clone().unwrap_or_else(nothing),
-            state: ApprovalState::Pending,
-            approved_by: Vec::new(),
-            denial: None,
-            created,
-            expires: created.checked_add(*config.approvals.expires).unwrap_or(created),
-            fingerprint: Digest::of_parts(&[&user.as_str(), &identity, &arguments.to_string()]),
-            session_scope: Digest::of_parts(&[&user.as_str(), &identity, &self.caller.session.as_bytes()]),
-        };
-        Asking { draft, ask, resumes: self.request.approval.clone(), may_queue: !self.caller.scope.deny_asks }
     }
 }

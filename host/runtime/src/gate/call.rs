@@ -1,16 +1,15 @@
 //! The gate itself: the one way in which any tool comes to run.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, value::RawValue};
 use tokio::sync::OwnedMutexGuard;
 use toolward_policy::{
-    Ask, Decision, DecisionInput, Facts, ToolPolicy, config::Limits, decide, did_you_mean, text::start_of,
+    Ask, Decision, DecisionInput, Facts, Quorum, ToolPolicy, config::Limits, decide, did_you_mean, text::start_of,
 };
 
 use super::{
     Arguments, Gate, Request, arguments,
-    caps::caps,
     nested::Outer,
     paths::path_reader,
     record::CallTrail,
@@ -20,7 +19,7 @@ use super::{
 use crate::{
     call::{Caller, Digest, Outcome, Via, random_id},
     catalog::{Catalog, Tool},
-    store::Completion,
+    store::{Cap, Completion, SuspendedRun},
 };
 
 /// One call on its way through the gate.
@@ -33,6 +32,11 @@ pub(super) struct GateCall<'a> {
     pub request: Request,
     /// For a call from a tool: that call, and what it has left to spend.
     pub outer: Option<(&'a Outer, Limits)>,
+    /// The run that was suspended, when this call takes it up.
+    pub continues: Option<SuspendedRun>,
+    /// The people that the rules want a yes from, for a call that may be suspended.
+    pub quorums: Vec<Quorum>,
+    pub fingerprint: OnceLock<Digest>,
     /// True until the store says otherwise.
     pub is_tainted: bool,
     /// What has become of the call so far. Its records are written from this.
@@ -73,6 +77,9 @@ impl<'a> GateCall<'a> {
             groups: caller.all_groups(&catalog.config),
             request,
             outer,
+            continues: None,
+            quorums: Vec::new(),
+            fingerprint: OnceLock::new(),
             is_tainted: true,
             trail: CallTrail::default(),
             completion: Completion::default(),
@@ -89,19 +96,29 @@ impl<'a> GateCall<'a> {
         self.refuse_repeat().await?;
         self.read_taint().await?;
         let prepared = self.prepare()?;
-        let (ask, caps) = {
-            let facts = self.facts(prepared.tool, &prepared.arguments);
-            let decision = self.decide(&prepared.tool.policy, &facts);
-            let caps = caps(prepared.tool, self.caller, &facts);
-            drop(facts);
-            (self.follow_decision(prepared.tool, decision)?, caps?)
-        };
+        let (mut ask, mut caps) = self.decide_and_count(&prepared)?;
+        self.find_suspended_run(&prepared, ask.as_ref()).await?;
+        if self.continues.is_some() {
+            // Its first run was approved and charged.
+            ask = None;
+            self.request.approval = None;
+            caps.clear();
+        }
         let (tool, text) = (prepared.tool, prepared.text.clone());
         self.admit(prepared, ask, caps).await?;
         Ok(self.run(tool, text).await)
     }
 
-    async fn refuse_repeat(&self) -> Result<(), Refusal> {
+    /// What must be asked before the call runs, and what it is charged against.
+    pub fn decide_and_count(&mut self, prepared: &Prepared<'_>) -> Result<(Option<Ask>, Vec<Cap>), Refusal> {
+        let facts = self.facts(prepared.tool, &prepared.arguments);
+        let decision = self.decide(prepared.tool, &prepared.tool.policy, &facts);
+        let caps = self.caps(prepared.tool, &decision, &facts);
+        drop(facts);
+        Ok((self.follow_decision(prepared.tool, decision)?, caps?))
+    }
+
+    pub async fn refuse_repeat(&self) -> Result<(), Refusal> {
         if self.request.key.is_none() {
             return Ok(());
         }
@@ -176,15 +193,30 @@ impl<'a> GateCall<'a> {
         facts.with_paths(path_reader(tool, &self.gate.0.options.workspace, &self.caller.user))
     }
 
-    pub fn decide(&self, policy: &ToolPolicy, facts: &Facts<'_>) -> Decision {
+    pub fn decide(&self, tool: &Tool, policy: &ToolPolicy, facts: &Facts<'_>) -> Decision {
         let autonomy = self.caller.scope.autonomy(&self.catalog.config);
-        decide(&DecisionInput { policy, autonomy, facts, nested: self.outer.is_some() })
+        let can_wait = self.outer.is_none_or(|(outer, _)| outer.can_wait());
+        decide(&DecisionInput {
+            policy,
+            autonomy,
+            facts,
+            can_wait,
+            is_allowed_in_advance: self.is_allowed_in_advance(tool),
+        })
+    }
+
+    /// A tool that was dropped in or replaced since the start is not one that the operator said yes to.
+    pub fn is_allowed_in_advance(&self, tool: &Tool) -> bool {
+        self.caller.scope.allowed.as_ref().is_some_and(|globs| globs.is_match(&*tool.name))
+            && self.gate.0.first_tools.get().is_some_and(|first| first.get(&tool.name) == Some(&tool.digest))
     }
 
     /// Notes the decision, and returns what must be asked before the call runs.
     fn follow_decision(&mut self, tool: &Tool, decision: Decision) -> Result<Option<Ask>, Refusal> {
         self.trail.decision = Some(decision.kind());
         self.trail.rule = decision.rule().cloned();
+        self.trail.is_allowed_in_advance =
+            matches!(decision, Decision::Allow { .. }) && self.is_allowed_in_advance(tool);
         match (decision, tool.settings.dry_run) {
             (Decision::Deny { reason, .. }, _) => Err(Refusal::Denied(reason)),
             (Decision::Allow { .. }, true) => Err(Refusal::DryRun("The call would have run.".to_owned())),

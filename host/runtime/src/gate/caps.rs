@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 use toolward_policy::{
-    Facts, Risk,
+    Decision, Facts, Risk,
     config::Total,
     units::{Rate, Span},
 };
 
-use super::refusal::Refusal;
+use super::{call::GateCall, refusal::Refusal};
 use crate::{
     call::{Caller, Digest, Via},
     catalog::Tool,
@@ -22,10 +22,21 @@ fn counter(parts: &Value) -> String {
     Digest::of(parts.to_string()).to_string()
 }
 
-pub(super) fn caps(tool: &Tool, caller: &Caller, facts: &Facts<'_>) -> Result<Vec<Cap>, Refusal> {
-    let (name, settings, changes) = (&*tool.name, &tool.settings, tool.risk() > Risk::Safe);
+impl GateCall<'_> {
+    pub fn caps(&self, tool: &Tool, decision: &Decision, facts: &Facts<'_>) -> Result<Vec<Cap>, Refusal> {
+        // The default caps are for changes that nobody has allowed. A rule lifts them only for what can be undone.
+        let is_lifted = match decision {
+            Decision::Allow { rule: Some(_), .. } if tool.changes_only_files() => true,
+            _ => self.is_allowed_in_advance(tool),
+        };
+        caps(tool, self.caller, facts, tool.risk() > Risk::Safe && !is_lifted)
+    }
+}
+
+fn caps(tool: &Tool, caller: &Caller, facts: &Facts<'_>, has_defaults: bool) -> Result<Vec<Cap>, Refusal> {
+    let (name, settings) = (&*tool.name, &tool.settings);
     let mut caps = Vec::new();
-    let default_max = (changes && caller.via == Via::Agent).then_some(DEFAULT_MAX_CALLS);
+    let default_max = (has_defaults && caller.via == Via::Agent).then_some(DEFAULT_MAX_CALLS);
     if let Some(max) = settings.max_calls.or(default_max) {
         caps.push(Cap {
             counter: counter(&json!(["max_calls", name, caller.user, &*caller.session, caller.task])),
@@ -36,13 +47,13 @@ pub(super) fn caps(tool: &Tool, caller: &Caller, facts: &Facts<'_>) -> Result<Ve
             refusal: format!("{name} has reached its max_calls of {max} for this task; the operator can raise it"),
         });
     }
-    if let Some(Rate::AtMost { calls, per }) = settings.rate.or(changes.then_some(DEFAULT_RATE)) {
+    if let Some(Rate::AtMost { calls, per }) = settings.rate.or(has_defaults.then_some(DEFAULT_RATE)) {
         caps.push(Cap {
             counter: counter(&json!(["rate", name, caller.user])),
             amount: 1,
             max: calls.into(),
             window: Some(*per),
-            spares_approved: false,
+            spares_approved: settings.rate.is_none(),
             refusal: format!("{name} has reached its rate of {calls} calls in {per} for {}", caller.user),
         });
     }

@@ -7,7 +7,6 @@ use toolward_policy::{Autonomy, Decision, Risk, ToolPolicy};
 use super::{
     Arguments, Gate, Request,
     call::{GateCall, Prepared},
-    caps::caps,
     refusal::Refusal,
 };
 use crate::{
@@ -63,12 +62,16 @@ impl GateCall<'_> {
         let Prepared { tool, arguments, .. } = self.prepare()?;
         let (decision, caps) = {
             let facts = self.facts(tool, &arguments);
-            (self.decide(&tool.policy, &facts), caps(tool, self.caller, &facts))
+            let decision = self.decide(tool, &tool.policy, &facts);
+            let caps = self.caps(tool, &decision, &facts);
+            (decision, caps)
         };
         if matches!(decision, Decision::Deny { .. }) || caps.as_ref().is_ok_and(Vec::is_empty) {
             return Ok(decision);
         }
-        self.gate.store().cap_refusal(caps?).await?.map_or(Ok(decision), |why| Err(Refusal::Denied(why)))
+        let mut caps = caps?;
+        caps.retain(|cap| !(cap.spares_approved && matches!(decision, Decision::Ask(_))));
+        self.gate.store().cap_refusal(caps).await?.map_or(Ok(decision), |why| Err(Refusal::Denied(why)))
     }
 
     fn decide_without_arguments(&self, tool: &Tool, depends_on: &mut Vec<String>) -> Decision {
@@ -76,6 +79,6 @@ impl GateCall<'_> {
         let (unknown, rules): (Vec<_>, _) =
             rules.partition(|rule| rule.when.as_ref().is_some_and(|when| when.reads("args")));
         depends_on.extend(unknown.iter().map(|rule| rule.id.clone()));
-        self.decide(&ToolPolicy { rules, ..tool.policy.clone() }, &self.facts(tool, &Value::Null))
+        self.decide(tool, &ToolPolicy { rules, ..tool.policy.clone() }, &self.facts(tool, &Value::Null))
     }
 }

@@ -2,12 +2,15 @@
 
 mod admit;
 mod arguments;
+mod ask;
 mod cache;
 mod call;
 mod caps;
+mod description;
 mod explain;
 mod nested;
 mod paths;
+mod queue;
 mod record;
 mod record_arguments;
 mod refusal;
@@ -17,12 +20,18 @@ mod result;
 mod run;
 mod session;
 mod shown;
+mod suspend;
 mod undo;
 mod webhook;
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
 
+pub use ask::{Asked, Asker};
 use call::GateCall;
+pub use description::{CallDescription, Description};
 pub use explain::Explanation;
 use futures::future::join_all;
 use refusal::Refusal;
@@ -34,10 +43,10 @@ use toolward_policy::{Config, ConfigError};
 pub use undo::Compensation;
 
 use crate::{
-    call::{Caller, Outcome},
+    call::{Caller, Digest, Outcome},
     catalog::{Catalog, GateOptions, Loader, Mismatch, Problem, Tool},
     sandbox::Sandbox,
-    store::{Approval, Store},
+    store::Store,
 };
 
 type Observer = Box<dyn Fn(Option<&Tool>, &Caller, &Outcome) + Send + Sync>;
@@ -52,6 +61,8 @@ struct GateState {
     /// Loads take turns, so that an older one cannot finish last.
     loading: Mutex<()>,
     cache: cache::ResultCache,
+    /// The digest of each tool of the first catalog.
+    first_tools: OnceLock<HashMap<Arc<str>, Digest>>,
     observer: OnceLock<Observer>,
     background: TaskTracker,
 }
@@ -65,6 +76,7 @@ impl Gate {
             catalog: watch::Sender::new(None),
             loading: Mutex::new(()),
             cache: cache::ResultCache::default(),
+            first_tools: OnceLock::new(),
             observer: OnceLock::new(),
             background: TaskTracker::new(),
         })))
@@ -82,22 +94,6 @@ impl Gate {
         GateCall::new(self, &self.catalog().await, caller, request, None).pass().await
     }
 
-    /// Makes the stored call of one of this user's approvals. `request` gives only its token and progress.
-    pub async fn resume(&self, caller: &Caller, id: &str, request: Request) -> Outcome {
-        match self.store().approval(id).await {
-            Err(error) => error.into(),
-            Ok(Some(approval)) if approval.user == caller.user => {
-                let secrets = self.catalog().await.secrets.clone();
-                // Without its secrets the arguments stay scrubbed, and the approval does not cover those.
-                let opened = approval.sealed_arguments.and_then(|sealed| sealed.open(&secrets));
-                let arguments = Arguments::Text(opened.unwrap_or_else(|| approval.arguments.get().to_owned()));
-                self.call(caller, Request { tool: approval.tool, arguments, approval: Some(approval.id), ..request })
-                    .await
-            }
-            Ok(_) => self.refuse(caller, request, format!("{} has no approval {id:.80?}", caller.user)).await,
-        }
-    }
-
     /// Records a call that its way in has already turned down, as `denied`.
     pub async fn refuse(&self, caller: &Caller, request: Request, why: String) -> Outcome {
         let catalog = self.catalog().await;
@@ -105,11 +101,6 @@ impl Gate {
         let (arguments, _) = call.take_arguments();
         call.note_arguments(&arguments);
         call.record(Err(Refusal::Denied(why))).await
-    }
-
-    /// Tells the webhook about a call that was to be answered on the spot, and was not.
-    pub async fn announce(&self, approval: &Approval) {
-        webhook::announce(self, &self.catalog().await.config, approval);
     }
 
     /// Loads the tools under this configuration. On an error, the catalog stays as it was.
@@ -177,6 +168,9 @@ impl Gate {
 
     fn publish(&self, catalog: Catalog) -> Arc<Catalog> {
         let catalog = Arc::new(catalog);
+        self.0
+            .first_tools
+            .get_or_init(|| catalog.tools.values().map(|tool| (tool.name.clone(), tool.digest)).collect());
         self.0.catalog.send_replace(Some(catalog.clone()));
         catalog
     }

@@ -21,7 +21,10 @@ pub(super) struct CallTrail<'a> {
     pub rule: Option<String>,
     /// The approval that it waits for, or spent.
     pub approval: Option<String>,
+    pub question: Option<String>,
     pub approvers: Vec<UserId>,
+    pub is_allowed_in_advance: bool,
+    pub is_suspended: bool,
     pub attempts: u32,
     pub requests: Vec<HttpRecord>,
 }
@@ -44,6 +47,7 @@ impl GateCall<'_> {
             decision: trail.decision,
             rule: trail.rule.clone(),
             approval: trail.approval.clone(),
+            allowed_in_advance: trail.is_allowed_in_advance,
             approvers: trail.approvers.iter().map(UserId::to_string).collect(),
             ..AuditEntry::default()
         }
@@ -61,6 +65,8 @@ impl GateCall<'_> {
             outcome.decision = self.trail.decision;
             outcome.rule.clone_from(&self.trail.rule);
             outcome.approval.clone_from(&self.trail.approval);
+            outcome.question.clone_from(&self.trail.question);
+            outcome.is_suspended = self.trail.is_suspended;
             outcome = self.commit(outcome, has_run).await;
         }
         outcome.call_id = self.id;

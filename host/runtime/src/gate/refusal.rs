@@ -41,7 +41,9 @@ impl From<Refusal> for Outcome {
             Refusal::Repeated(outcome) => *outcome,
             Refusal::Pending(approval) => {
                 let (id, reason, people) = (&approval.id, &approval.ask.reason, approval.ask.people());
-                let message = format!("{reason}. The call has not run, and waits as {id} for a yes from {people}.");
+                let call =
+                    approval.outer.as_ref().map_or("The call".to_owned(), |_| format!("The call to {}", approval.tool));
+                let message = format!("{reason}. {call} has not run, and waits as {id} for a yes from {people}.");
                 let proof = if approval.ask.quorums.is_empty() { "" } else { "TOOLWARD_TOKEN=… " };
                 let hints = vec![format!("To approve it: {proof}toolward approve {id}")];
                 Self { approval: Some(approval.id), hints, ..Self::ended(Status::Pending, message) }

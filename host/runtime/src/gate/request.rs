@@ -21,6 +21,8 @@ pub struct Request {
     pub key: Option<String>,
     /// The approval that this call resumes. It runs on that approval, or not at all.
     pub approval: Option<String>,
+    /// The id of the suspended call that this one takes up, or not at all.
+    pub continues: Option<String>,
     pub cancel: CancellationToken,
     pub progress: Option<ProgressSink>,
 }
@@ -32,6 +34,7 @@ impl Request {
             arguments,
             key: None,
             approval: None,
+            continues: None,
             cancel: CancellationToken::new(),
             progress: None,
         }

@@ -34,13 +34,18 @@ pub(super) fn outcome_of(tool: &Tool, limits: &Limits, ending: RunEnding) -> Out
     }
 }
 
+/// What a tool prints is for the operator. A script's is its result, so the model gets it even if the script is stopped.
+pub(super) fn add_printed(tool: &Tool, stdout: String, outcome: &mut Outcome) {
+    match (tool.runs_scripts(), outcome.status) {
+        _ if stdout.is_empty() => {}
+        (false, _) => outcome.logs.push(format!("stdout: {stdout}")),
+        (true, Status::Limit) => outcome.content.push(Content::Text(format!("\nIt had printed:\n{stdout}"))),
+        (true, _) => {}
+    }
+}
+
 fn size(output: &Output) -> usize {
-    let of = |content: &Content| match content {
-        Content::Text(text) => text.len(),
-        Content::Blob { mime_type, data } => mime_type.len() + data.len(),
-        Content::Other(block) => block.to_string().len(),
-    };
-    output.content.iter().map(of).sum::<usize>() + output.structured.as_ref().map_or(0, String::len)
+    output.content.iter().map(Content::size).sum::<usize>() + output.structured.as_ref().map_or(0, String::len)
 }
 
 fn exceeded(limit: Limit, limits: &Limits) -> Outcome {

@@ -9,7 +9,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use serde_json::value::RawValue;
 use toolward_policy::config::Limits;
 
-use super::{call::GateCall, nested::inner_calls, result, shown};
+use super::{call::GateCall, nested::Outer, result, shown};
 use crate::{
     call::{Digest, FailureKind, Limit, Outcome, ProgressSink, Run, RunEnding, Status, Via},
     catalog::{Runner, Tool, ToolProvider},
@@ -23,9 +23,6 @@ const BACKOFF: ExponentialBuilder =
 
 impl GateCall<'_> {
     pub async fn run(&mut self, tool: &Tool, arguments: Arc<RawValue>) -> Outcome {
-        // The outer call answers for what an inner one brings, and a client's session is tainted from its start.
-        let taints = !tool.settings.trusted && !self.is_tainted;
-        self.completion.taint = taints.then(|| Taint::of(self.caller));
         let (store, lease) = (self.gate.store(), self.completion.was_admitted.then(|| self.id.clone()));
         let running = self.run_or_recall(tool, arguments.get());
         let mut outcome = match lease {
@@ -36,6 +33,9 @@ impl GateCall<'_> {
             },
             None => running.await,
         };
+        // The outer call answers for what an inner one brings, and a client's session is tainted from its start.
+        let taints = !tool.settings.trusted && !self.is_tainted && outcome.status != Status::Pending;
+        self.completion.taint = taints.then(|| Taint::of(self.caller));
         // A tool that calls another gets the whole result, which no model sees.
         if self.outer.is_none() {
             shown::fit(&mut outcome, tool.limits.output.bytes(), self.caller.via);
@@ -97,7 +97,8 @@ impl GateCall<'_> {
         let limits = self.limits(tool);
         let quota = tool.capabilities.writes_state().then_some(limits.state);
         let state = self.bucket(tool).map(|name| self.gate.store().bucket(&name, quota));
-        let permit = self.permit(tool, arguments, state.clone());
+        let outer = (!tool.capabilities.tools.is_empty()).then(|| Outer::new(self, tool));
+        let permit = self.permit(tool, arguments, state.clone(), outer.clone());
         let run = match &tool.runner {
             Runner::Sandbox(component) => self.gate.sandbox().run(component, permit).await,
             Runner::Provider(provider) => Box::pin(self.run_by_provider(provider.as_ref(), tool, permit)).await,
@@ -106,9 +107,13 @@ impl GateCall<'_> {
         outcome.usage = run.usage;
         outcome.logs = run.logs;
         outcome.hints.extend(run.hints);
+        result::add_printed(tool, run.stdout, &mut outcome);
+        if let Some(outer) = &outer {
+            outcome = self.after_inner_calls(tool, outer, outcome);
+        }
         match outcome.status {
             Status::Ok => self.completion.writes = state.and_then(|state| state.take_writes()),
-            Status::Cancelled => {}
+            Status::Cancelled | Status::Pending => {}
             _ => note_missing_grants(tool, &mut outcome),
         }
         self.trail.requests.extend(run.requests);
@@ -116,12 +121,12 @@ impl GateCall<'_> {
         outcome
     }
 
-    fn permit(&self, tool: &Tool, arguments: &str, state: Option<Bucket>) -> Permit {
+    fn permit(&self, tool: &Tool, arguments: &str, state: Option<Bucket>, outer: Option<Arc<Outer>>) -> Permit {
         Permit {
             source: tool.source.clone(),
             tool: tool.own_name.clone(),
             arguments: arguments.to_owned(),
-            call_id: self.id.clone(),
+            call_id: self.origin().to_owned(),
             user: self.caller.user.clone(),
             session: self.caller.session.clone(),
             limits: self.limits(tool),
@@ -132,7 +137,7 @@ impl GateCall<'_> {
             boundaries: self.catalog.boundaries.clone(),
             secrets: self.catalog.secrets.clone(),
             state,
-            call_inner: (!tool.capabilities.tools.is_empty()).then(|| inner_calls(self, tool)),
+            inner_calls: outer.map(|outer| outer as _),
         }
     }
 

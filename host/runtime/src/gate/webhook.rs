@@ -17,8 +17,8 @@ const TIMEOUT: Duration = Duration::from_secs(3);
 pub(super) fn announce(gate: &Gate, config: &Config, approval: &Approval) {
     let Some(url) = config.approvals.webhook.clone() else { return };
     let Approval { id, user, tool, risk, session, expires, ask, .. } = approval;
-    let console = config.http.url.as_deref();
-    let answer = console.map_or_else(|| format!("toolward approve {id}"), str::to_owned);
+    let console = config.http.url.as_ref().map(|url| format!("{}/#request?id={id}", url.trim_end_matches('/')));
+    let answer = console.clone().unwrap_or_else(|| format!("toolward approve {id}"));
     // Arguments stay out: a model wrote them, and a channel has more readers than the console.
     let body = json!({
         "text": format!("`{tool}` for `{user}` waits as {id} for a yes from {}: {answer}", approval.ask.people()),

@@ -6,15 +6,19 @@ use std::{
 };
 
 use bytes::Bytes;
-use rand::{SeedableRng, rngs::StdRng};
+use rand::{RngExt, SeedableRng, rngs::StdRng};
 use tokio::task::JoinHandle;
 use wasmtime::{CallHook, CallHookHandler, Store, StoreContextMut, component::ResourceTable};
-use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtx, WasiCtxView, WasiView, p2::pipe::MemoryInputPipe};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, p2::pipe::MemoryInputPipe};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-use super::{engine::Engine, memory::MemoryMeter};
+use super::{
+    clocks::{Repeatable, Stopped},
+    engine::Engine,
+    memory::MemoryMeter,
+};
 use crate::{
-    call::{Exceeded, Limit, MAX_RESULT_BYTES, Outcome},
+    call::{Exceeded, Interruption, Limit, MAX_RESULT_BYTES, Outcome},
     sandbox::capabilities::{Clients, Files, Gateway, RunningCall, Sink, Stream},
 };
 
@@ -59,9 +63,9 @@ pub(crate) struct Guest {
     pub memory: MemoryMeter,
     pub table: ResourceTable,
     pub files: Option<Box<Files>>,
-    pub inner_calls: u32,
-    /// The call to another tool that is under way.
-    pub inner_call: Option<JoinHandle<Outcome>>,
+    pub inner_calls: usize,
+    /// The calls to another tool that are under way.
+    pub inner_call: Option<JoinHandle<Result<Vec<Outcome>, Interruption>>>,
     pub(super) invocation: Option<Invocation>,
     wasi: Option<Box<WasiCtx>>,
     http: Option<(WasiHttpCtx, Gateway)>,
@@ -121,6 +125,11 @@ fn wasi_for(call: &Arc<RunningCall>, invocation: Option<&Invocation>) -> WasiCtx
         wasi.wall_clock(Stopped).monotonic_clock(Stopped).insecure_random_seed(0);
         wasi.secure_random(StdRng::seed_from_u64(0)).insecure_random(StdRng::seed_from_u64(1));
     }
+    if let Some(readings) = call.permit.as_ref().and_then(|permit| permit.inner_calls.as_ref()?.readings()) {
+        let mut random = StdRng::from_seed(readings.lock().seed);
+        wasi.wall_clock(Repeatable(readings.clone())).monotonic_clock(Repeatable(readings));
+        wasi.insecure_random_seed(random.random()).insecure_random(StdRng::from_rng(&mut random)).secure_random(random);
+    }
     wasi.build()
 }
 
@@ -162,28 +171,5 @@ impl CallHookHandler<Guest> for Pace {
             guest.turn_ends = Instant::now() + TURN;
         }
         Ok(())
-    }
-}
-
-struct Stopped;
-
-impl HostWallClock for Stopped {
-    fn resolution(&self) -> Duration {
-        Duration::from_secs(1)
-    }
-
-    fn now(&self) -> Duration {
-        Duration::from_secs(1_700_000_000)
-    }
-}
-
-impl HostMonotonicClock for Stopped {
-    fn resolution(&self) -> u64 {
-        1
-    }
-
-    /// Go's runtime takes zero for a broken clock.
-    fn now(&self) -> u64 {
-        1_000_000_000
     }
 }

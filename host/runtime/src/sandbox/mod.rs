@@ -3,6 +3,7 @@
 mod adapt;
 mod cache;
 pub mod capabilities;
+mod clocks;
 mod command;
 mod compile;
 mod engine;
@@ -25,7 +26,7 @@ use std::{
 pub use compile::compile_if_asked;
 pub(crate) use guest::{Guest, wit};
 use parking_lot::Mutex;
-pub(crate) use permit::CallInner;
+pub(crate) use permit::InnerCalls;
 pub use permit::Permit;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{OnceCell, Semaphore};

@@ -3,17 +3,32 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use toolward_policy::{Capabilities, UserId, config::Limits};
 
 use crate::{
-    call::{Outcome, ProgressSink, Secrets},
+    call::{Interruption, Outcome, ProgressSink, Readings, Secrets},
     sandbox::capabilities::Boundaries,
     store::Bucket,
 };
 
-/// A running call's way back into the gate: a tool's name, its arguments, and what the outer call has yet to spend.
-pub(crate) type CallInner = Arc<dyn Fn(String, String, Limits) -> BoxFuture<'static, Outcome> + Send + Sync>;
+/// A running call's way back into the gate, which the sandbox must not import.
+pub(crate) trait InnerCalls: Send + Sync {
+    /// Calls one tool with each of these arguments in turn. `left` is what the outer call has yet to spend.
+    fn call_each(
+        self: Arc<Self>,
+        name: String,
+        arguments: Vec<String>,
+        left: Limits,
+    ) -> BoxFuture<'static, Result<Vec<Outcome>, Interruption>>;
+
+    /// The tools that it may call, as a JSON array.
+    fn list_tools(&self) -> String;
+
+    /// Present when the call may be suspended and run again.
+    fn readings(&self) -> Option<Arc<Mutex<Readings>>>;
+}
 
 /// Running a tool uses up a permit. No other crate can make one, and CI checks that in this one only the gate does.
 pub struct Permit {
@@ -37,5 +52,5 @@ pub struct Permit {
     /// Present when the call may use state.
     pub(crate) state: Option<Bucket>,
     /// Present when the call may call other tools.
-    pub(crate) call_inner: Option<CallInner>,
+    pub(crate) inner_calls: Option<Arc<dyn InnerCalls>>,
 }

@@ -61,7 +61,8 @@ impl Provider {
     ) -> wasmtime::Result<RunEnding> {
         let instance = pre.instantiate_async(&mut *store).await?;
         let (user, session) = (permit.user.as_str().to_owned(), (*permit.session).to_owned());
-        let context = wit::CallContext { call_id: permit.call_id.clone(), user, session, extra: None };
+        let extra = Some(format!(r#"{{"time_limit_ms":{}}}"#, permit.limits.time.as_millis()));
+        let context = wit::CallContext { call_id: permit.call_id.clone(), user, session, extra };
         let call = instance.get_typed_func::<_, (Answer,)>(&mut *store, self.call)?;
         match call.call_async(store, (&*permit.tool, arguments.as_str(), &context)).await?.0 {
             Ok(output) => returned(output),

@@ -17,7 +17,7 @@ use super::{
     load::{Description, LoadError},
 };
 use crate::{
-    call::{Exceeded, Failure, FailureKind, Limit, Run, RunEnding, Usage},
+    call::{Exceeded, Failure, FailureKind, Interruption, Limit, Run, RunEnding, Usage},
     sandbox::{Permit, capabilities::RunningCall},
 };
 
@@ -72,10 +72,9 @@ impl Sandbox {
         };
         let hints = journal.refusals.explain(&call, tool.and_then(|tool| tool.needs.as_deref()), failure);
         let mut logs = journal.log.into_lines();
-        for (name, printed) in [("stdout", journal.printed.stdout.text()), ("stderr", journal.printed.stderr.text())] {
-            logs.extend((!printed.is_empty()).then(|| format!("{name}: {printed}")));
-        }
-        Run { ending, usage, requests: journal.requests, logs, hints }
+        let stderr = journal.printed.stderr.text();
+        logs.extend((!stderr.is_empty()).then(|| format!("stderr: {stderr}")));
+        Run { ending, usage, requests: journal.requests, stdout: journal.printed.stdout.text(), logs, hints }
     }
 
     /// Asks a component for its tools, with no capabilities.
@@ -147,6 +146,7 @@ fn diagnose(error: &wasmtime::Error, guest: &Guest) -> Result<Limit, String> {
         }
         Some(Trap::UnreachableCodeReached) => "it aborted".into(),
         Some(trap) => trap.to_string(),
+        None if error.is::<Interruption>() => return Err(error.root_cause().to_string()),
         None if error.is::<I32Exit>() => "it exited without returning a result".into(),
         None if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => {
             "it held too many files, streams or requests at once".into()

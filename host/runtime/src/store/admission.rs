@@ -5,20 +5,19 @@
 
 use std::sync::Arc;
 
-use toolward_policy::{Ask, UserId};
+use toolward_policy::UserId;
 
 use super::{
-    Approval, ApprovalState, Cap, Effect, Store, Taint, Tx,
+    Approval, ApprovalState, Asking, Cap, Effect, Store, SuspendedRun, Taint, Tx,
     audit::{AuditEntry, AuditStatus},
+    consent::Consent,
     effects::earlier_outcome,
     running,
     sql::{Durability, Result, params},
     state::Writes,
+    suspended,
 };
 use crate::call::{Outcome, Status};
-
-/// How many calls one user may have waiting.
-const MAX_PENDING: i64 = 20;
 
 pub(crate) struct Admission {
     pub entry: AuditEntry,
@@ -27,21 +26,12 @@ pub(crate) struct Admission {
     pub intent: Intent,
 }
 
-pub(crate) struct Asking {
-    /// What is stored if nobody has been asked yet.
-    pub draft: Approval,
-    /// What the policy asks for now. A resumed call may no longer need anyone.
-    pub ask: Option<Ask>,
-    /// The approval that this call resumes. No other will do.
-    pub resumes: Option<String>,
-    /// False in an unattended job, where nobody would answer.
-    pub may_queue: bool,
-}
-
 pub(crate) struct Intent {
     /// Present when the call could change something.
     pub effect: Option<Effect>,
     pub bucket: Option<String>,
+    /// The suspended run that this call takes up.
+    pub continues: Option<String>,
 }
 
 pub(crate) enum Admitted {
@@ -51,90 +41,16 @@ pub(crate) enum Admitted {
     },
     Waiting {
         approval: Box<Approval>,
-        is_new: bool,
+        /// Nobody has been told of its question yet.
+        starts_question: bool,
     },
+    /// A person said no.
+    Denied(Box<Approval>),
     Refused(String),
     /// A call with this id has started before.
     Repeated(Box<Outcome>),
     /// Another call holds the bucket. Nothing was changed.
     Busy,
-}
-
-/// What stands behind a call that needs a yes.
-enum Consent {
-    NotNeeded,
-    Given(Approval),
-    ForSession { approval: String, approver: UserId },
-    Awaited(Approval),
-    Missing,
-    Refused(String),
-}
-
-impl Asking {
-    fn consent(&self, tx: &mut Tx<'_>) -> Result<Consent> {
-        let Self { draft, ask, .. } = self;
-        let covers = |approval: &Approval| {
-            approval.fingerprint == draft.fingerprint
-                && ask.as_ref().is_none_or(|ask| ask.quorums == approval.ask.quorums)
-        };
-        let found = match &self.resumes {
-            Some(id) => Approval::find(tx.db, id)?,
-            None => {
-                let sql =
-                    "SELECT approval FROM approvals WHERE user_name = ?1 AND open_until > ?2 AND fingerprint = ?3";
-                let fingerprint = draft.fingerprint.to_string();
-                let rows = tx.db.query(sql, params![draft.user.as_str(), tx.now.as_millisecond(), &fingerprint])?;
-                rows.into_iter().map(|mut row| row.json()).collect::<Result<Vec<_>>>()?.into_iter().find(covers)
-            }
-        };
-        let Some(approval) = found else {
-            return Ok(self.allowance(tx)?.unwrap_or(Consent::Missing));
-        };
-        let refused = |why: &str| Consent::Refused(format!("approval {} {why}", approval.id));
-        Ok(match approval.state {
-            ApprovalState::Denied => {
-                approval.save(tx, false)?;
-                Consent::Refused(approval.denial.unwrap_or_default())
-            }
-            ApprovalState::Spent => refused("has been used: its call has already run"),
-            _ if approval.expires <= tx.now => refused("has expired"),
-            _ if !covers(&approval) => refused("no longer covers this call: the tool, its grants or its rules changed"),
-            ApprovalState::Approved => Consent::Given(approval),
-            ApprovalState::Pending => match self.allowance(tx)? {
-                Some(Consent::ForSession { approver, .. }) => {
-                    Consent::Given(Approval { approved_by: vec![approver], ..approval })
-                }
-                _ => Consent::Awaited(approval),
-            },
-        })
-    }
-
-    fn allowance(&self, tx: &mut Tx<'_>) -> Result<Option<Consent>> {
-        if !self.ask.as_ref().is_some_and(|ask| ask.taint_only) {
-            return Ok(None);
-        }
-        let scope = self.draft.session_scope.to_string();
-        let Some(mut row) =
-            tx.db.first("SELECT approval, approver FROM allowances WHERE scope = ?1", params![&scope])?
-        else {
-            return Ok(None);
-        };
-        let approval = row.text()?;
-        Ok(row.text()?.parse().ok().map(|approver| Consent::ForSession { approval, approver }))
-    }
-
-    fn queue(&self, tx: &mut Tx<'_>) -> Result<Admitted> {
-        let draft = &self.draft;
-        let sql = "SELECT COUNT(*) FROM approvals WHERE user_name = ?1 AND open_until > ?2 AND state = 'pending'";
-        if tx.db.int(sql, params![draft.user.as_str(), tx.now.as_millisecond()])? >= MAX_PENDING {
-            let user = &draft.user;
-            return Ok(Admitted::Refused(format!(
-                "{user} already has {MAX_PENDING} calls waiting for approval, and some must be answered first"
-            )));
-        }
-        draft.save(tx, true)?;
-        Ok(Admitted::Waiting { approval: Box::new(draft.clone()), is_new: true })
-    }
 }
 
 impl Admission {
@@ -143,9 +59,11 @@ impl Admission {
             return Ok(Admitted::Repeated(Box::new(outcome)));
         }
         let consent = self.asking.as_ref().map_or(Ok(Consent::NotNeeded), |asking| asking.consent(tx))?;
-        if let Consent::Refused(why) = consent {
-            return Ok(Admitted::Refused(why));
-        }
+        let consent = match consent {
+            Consent::Refused(why) => return Ok(Admitted::Refused(why)),
+            Consent::Denied(approval) => return Ok(Admitted::Denied(approval.into())),
+            consent => consent,
+        };
         // Caps come before the question, so that nobody is asked about a call that could not run.
         let caps = || self.caps.iter().filter(|cap| !cap.spares_approved || self.asking.is_none());
         for cap in caps() {
@@ -160,7 +78,7 @@ impl Admission {
             }
             (Consent::Missing, Some(asking)) => return asking.queue(tx),
             (Consent::Awaited(approval), _) => {
-                return Ok(Admitted::Waiting { approval: approval.into(), is_new: false });
+                return Ok(Admitted::Waiting { approval: approval.into(), starts_question: false });
             }
             _ if self.bucket_is_held(tx)? => return Ok(Admitted::Busy),
             (Consent::Given(approval), _) => {
@@ -170,8 +88,13 @@ impl Admission {
             }
             (Consent::ForSession { approval, approver }, _) => (Some(approval), vec![approver]),
             (_, None) => (None, Vec::new()),
-            (Consent::NotNeeded | Consent::Refused(_), Some(_)) => return Ok(Admitted::Refused("no approval".into())),
+            (_, Some(_)) => return Ok(Admitted::Refused("no approval".into())),
         };
+        if let Some(run) = &self.intent.continues
+            && !suspended::take(tx, run)?
+        {
+            return Ok(Admitted::Refused("another call has just taken this one up again".to_owned()));
+        }
         caps().try_for_each(|cap| cap.charge(tx))?;
         self.record_intent(tx, approval.clone(), &approvers)?;
         Ok(Admitted::Started { approval, approvers })
@@ -203,6 +126,8 @@ pub(crate) struct Completion {
     pub effect_outcome: Option<String>,
     pub writes: Option<Writes>,
     pub taint: Option<Taint>,
+    /// Present when the call waits for a yes, and is to run again under the same id.
+    pub suspended: Option<SuspendedRun>,
 }
 
 impl Completion {
@@ -222,7 +147,10 @@ impl Completion {
             }
             None => {}
         }
-        if let Some(outcome) = &self.effect_outcome {
+        if let Some(run) = &self.suspended {
+            run.save(tx)?;
+            tx.db.execute("DELETE FROM effects WHERE id = ?1", params![&call])?;
+        } else if let Some(outcome) = &self.effect_outcome {
             tx.db.execute("UPDATE effects SET outcome = ?2 WHERE id = ?1", params![&call, outcome])?;
         }
         if let Some(taint) = &self.taint {
@@ -242,7 +170,11 @@ impl Store {
 
     /// Returns the outcome that stands instead, if the call's state could not be kept.
     pub(crate) async fn complete(&self, entry: AuditEntry, completion: Completion) -> Result<Option<Outcome>> {
-        let durability = if completion.effect_outcome.is_some() { Durability::Synced } else { Durability::Committed };
+        let durability = if completion.effect_outcome.is_some() || completion.suspended.is_some() {
+            Durability::Synced
+        } else {
+            Durability::Committed
+        };
         self.write(durability, move |tx| completion.run(tx, entry)).await
     }
 

@@ -3,10 +3,13 @@
 //! The logic is written once, against [`sql::Connection`], and runs on SQLite and PostgreSQL.
 
 mod admission;
+mod allowances;
+mod answers;
 mod approvals;
 pub mod audit;
 mod caps;
 pub mod changes;
+mod consent;
 mod effects;
 mod migrations;
 mod postgres;
@@ -15,15 +18,19 @@ mod sessions;
 pub(crate) mod sql;
 mod sqlite;
 mod state;
+mod suspended;
 mod tokens;
 mod transcripts;
 mod writer;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-pub(crate) use admission::{Admission, Admitted, Asking, Completion, Intent};
-pub use approvals::{AnswerError, Approval, ApprovalState, Approver};
+pub(crate) use admission::{Admission, Admitted, Completion, Intent};
+pub use allowances::Allowance;
+pub use answers::{Answer, AnswerError, Approver, CannotApprove, Closed};
+pub use approvals::{Approval, ApprovalState, OuterCall};
 pub(crate) use caps::Cap;
+pub(crate) use consent::Asking;
 pub use effects::Effect;
 use parking_lot::Mutex;
 pub(crate) use sessions::Taint;
@@ -31,6 +38,7 @@ pub use sql::StoreError;
 use sql::{Connection, Result};
 pub use sqlite::{STORE_FILE, create_store_folder};
 pub(crate) use state::{Bucket, StateError};
+pub(crate) use suspended::{InnerCall, SuspendedRun};
 pub use tokens::Token;
 use toolward_policy::config::Secret;
 pub use transcripts::*;

@@ -93,6 +93,11 @@ impl Row {
         }
     }
 
+    /// A damaged value is reported and left out, so that it hides no other row.
+    pub fn undamaged_json<T: DeserializeOwned>(&mut self, table: &str) -> Option<T> {
+        self.json().inspect_err(|error| tracing::warn!("a row of `{table}` is left out: {error}")).ok()
+    }
+
     pub fn json<T: DeserializeOwned>(&mut self) -> Result<T> {
         Ok(serde_json::from_str(&self.text()?)?)
     }

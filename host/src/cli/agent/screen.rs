@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use parking_lot::Mutex;
 use rustyline::error::ReadlineError;
 use toolward_policy::DecisionKind;
-use toolward_runtime::{Caller, Gate, Outcome, Request, Status};
+use toolward_runtime::{Asker, Outcome, Status};
 
 use super::editor::line_editor;
 use crate::{
@@ -148,14 +148,13 @@ impl Frontend for Screen {
         })
     }
 
-    fn call_asking<'a>(&'a self, gate: &'a Gate, caller: &'a Caller, request: Request) -> BoxFuture<'a, Outcome> {
-        Box::pin(prompt::call(gate, caller, request))
+    fn asker(&self) -> &dyn Asker {
+        &terminal::TerminalAsker
     }
 }
 
 async fn read_answer(prompt: &str) -> UserAnswer {
-    // What was typed before the question does not answer it.
-    let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+    prompt::discard_typed_ahead();
     let prompt = prompt.to_owned();
     match tokio::task::spawn_blocking(move || line_editor()?.readline(&prompt)).await {
         Ok(Ok(line)) if !line.trim().is_empty() => UserAnswer::Text(line),

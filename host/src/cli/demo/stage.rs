@@ -120,7 +120,7 @@ impl Stage {
     /// Shows how each call ended, and checks the chain.
     pub async fn audit(&self) -> anyhow::Result<()> {
         self.heading("How each call ended, from the audit")?;
-        let mut rows = vec![["USER", "TOOL", "ARGUMENTS", "STATUS", "WHY"].map(String::from).to_vec()];
+        let mut rows = vec![["USER", "TOOL", "ARGUMENTS", "OUTCOME"].map(String::from).to_vec()];
         let records = self.step(&["audit", "--json"])?.quietly().await?;
         for record in serde_json::Deserializer::from_slice(&records).into_iter() {
             rows.extend(audit_row(&record?));
@@ -176,16 +176,16 @@ impl Step<'_> {
 fn audit_row(record: &Value) -> Option<Vec<String>> {
     let field = |key: &str| record.get(key).map(in_words).unwrap_or_default();
     let (status, approvers) = (field("status"), field("approvers"));
-    let why = match AuditStatus::deserialize(record.get("status")?).ok()? {
+    let outcome = match AuditStatus::deserialize(record.get("status")?).ok()? {
         AuditStatus::Started | AuditStatus::Created => return None,
         AuditStatus::Ended(Status::Ok) | AuditStatus::Approved if !approvers.is_empty() => {
-            format!("a yes from {approvers}")
+            format!("{status}: a yes from {approvers}")
         }
-        _ if !field("rule").is_empty() => format!("rule {}", field("rule")),
-        AuditStatus::Ended(Status::Ok) => String::new(),
+        _ if !field("rule").is_empty() => format!("{status}: rule {}", field("rule")),
+        AuditStatus::Ended(Status::Ok) => status,
         _ => field("result"),
     };
-    let cells = [(field("user"), 20), (field("tool"), 20), (field("arguments"), 33), (status, 10), (why, 46)];
+    let cells = [(field("user"), 20), (field("tool"), 20), (field("arguments"), 33), (outcome, 58)];
     Some(cells.iter().map(|(text, width)| terminal::one_line(text, *width)).collect())
 }
 

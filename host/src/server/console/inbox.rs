@@ -10,7 +10,7 @@ use http::StatusCode;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolward_runtime::store::{AnswerError, Approval, ApprovalState, Approver};
+use toolward_runtime::store::{Answer, AnswerError, Approval, ApprovalState, Approver};
 
 use super::indented;
 use crate::server::web::{HttpError, Identity, Site};
@@ -34,9 +34,9 @@ impl From<AnswerError> for HttpError {
     fn from(error: AnswerError) -> Self {
         match error {
             AnswerError::Unknown(id) => Self::new(StatusCode::NOT_FOUND, format!("there is no approval {id:.80?}")),
-            AnswerError::Closed(why) => Self::new(StatusCode::CONFLICT, why),
+            AnswerError::Closed(..) => Self::new(StatusCode::CONFLICT, error.to_string()),
             // Not 403, which says that the token is no good for the console at all.
-            AnswerError::Refused(why) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, why),
+            AnswerError::Refused(why) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, why.to_string()),
             AnswerError::Store(error) => error.into(),
         }
     }
@@ -63,8 +63,7 @@ pub async fn approve(
     Path(id): Path<String>,
     Json(Yes { for_session }): Json<Yes>,
 ) -> Result<Json<Value>, HttpError> {
-    let approval = site.gate.store().approve(&id, Approver::Proven(me.user.clone()), for_session).await?;
-    Ok(in_full(&site, me, approval).await)
+    answer(&site, me, id, Answer::Yes { for_session }).await
 }
 
 pub async fn deny(
@@ -80,8 +79,12 @@ pub async fn deny(
             format!("a reason has at most {MAX_REASON_CHARS} characters"),
         ));
     }
-    let approval = site.gate.store().deny(&id, Approver::Proven(me.user.clone()), reason).await?;
-    Ok(in_full(&site, me, approval).await)
+    answer(&site, me, id, Answer::No { reason }).await
+}
+
+async fn answer(site: &Site, me: Identity, id: String, answer: Answer) -> Result<Json<Value>, HttpError> {
+    let answered = site.gate.store().answer(vec![id.clone()], Approver::Proven(me.user.clone()), answer).await?;
+    Ok(in_full(site, me, answered.into_iter().next().ok_or(AnswerError::Unknown(id))?).await)
 }
 
 async fn in_full(site: &Site, me: Identity, approval: Approval) -> Json<Value> {
@@ -95,6 +98,6 @@ async fn in_full(site: &Site, me: Identity, approval: Approval) -> Json<Value> {
         "arguments": indented(&approval.arguments),
         "reason": ask.reason, "rule": ask.rule, "needs": ask.people(), "for_session": ask.taint_only,
         "approved_by": approved_by, "denial": denial, "created": created, "expires": expires,
-        "cannot_approve": approval.may_approve(&Approver::Proven(me.user), false).err(),
+        "cannot_approve": approval.may_approve(&Approver::Proven(me.user), false).err().map(|why| why.to_string()),
     }))
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rmcp::{
     ErrorData, RoleServer,
     model::{CallToolRequestParams, CallToolResponse, ProtocolVersion},
@@ -10,7 +11,7 @@ use rmcp::{
 use serde_json::Value;
 use toolward_runtime::{Arguments, Caller, Catalog, Content, Outcome, Request, Status};
 
-use super::{approval::Asked, handler::Handler, listing::RESUME_CALL, progress, results::result_of};
+use super::{approval::DialogAsker, handler::Handler, listing::RESUME_CALL, progress, results::result_of};
 
 pub type Context = RequestContext<RoleServer>;
 
@@ -35,28 +36,23 @@ impl Handler {
         let catalog = self.catalog(&context).await?;
         let version = context.protocol_version().unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE);
 
-        let is_answered = match request_state {
-            Some(state) => Box::pin(self.take_answer(&name, &state, input_responses)).await?,
-            None => false,
+        let already_shown = match request_state {
+            Some(state) => Box::pin(self.take_answer(&name, &state, input_responses, &context)).await?,
+            None => Vec::new(),
         };
-        let elicits = self.client_elicits(&context);
-        let may_ask = elicits && !is_answered;
-        let mut outcome = self.pass(&name, arguments.unwrap_or_default().into(), elicits, &context).await;
-        if let Some(id) = outcome.approval.as_ref().filter(|_| outcome.status == Status::Pending && may_ask) {
-            match Box::pin(self.ask(id, &name, &version, &context)).await {
-                Asked::OnRetry(question) => return Ok(question.into()),
-                Asked::AndAnswered => {
-                    let arguments = serde_json::json!({ "id": id });
-                    outcome = Box::pin(self.pass(RESUME_CALL, arguments, true, &context)).await;
-                }
-                Asked::InVain => {}
-            }
+        let asker = DialogAsker {
+            handler: self,
+            context: &context,
+            tool: &name,
+            version: &version,
+            already_shown,
+            as_result: Mutex::default(),
+        };
+        let mut outcome = self.pass(&name, arguments.unwrap_or_default().into(), &asker).await;
+        if let Some(question) = asker.as_result.into_inner() {
+            return Ok(question.into());
         }
-
         if let Some(id) = outcome.approval.clone().filter(|_| outcome.status == Status::Pending) {
-            if elicits && name != RESUME_CALL {
-                Box::pin(self.leave_in_queue(&id)).await;
-            }
             self.add_next_steps(&id, &mut outcome);
         }
         tell_operator(&self.caller, &name, &outcome);
@@ -75,22 +71,27 @@ impl Handler {
         pending.hints.push(format!("The workspace, for --dir, is {}", self.server.workspace.display()));
     }
 
-    async fn pass(&self, name: &str, arguments: Value, attended: bool, context: &Context) -> Outcome {
-        let caller = &Caller { attended, ..self.caller.clone() };
+    async fn pass(&self, name: &str, arguments: Value, asker: &DialogAsker<'_>) -> Outcome {
+        let context = asker.context;
+        let caller = &Caller { attended: self.client_elicits(context), ..self.caller.clone() };
         let gate = &self.server.gate;
         let call = |progress| async move {
             let _unrecorded = self.server.calls.token();
             let resumed = (name == RESUME_CALL).then(|| arguments.get("id").and_then(Value::as_str).map(str::to_owned));
             let request =
                 Request { cancel: context.ct.clone(), progress, ..Request::new(name, Arguments::Json(arguments)) };
-            match resumed {
-                None => gate.call(caller, request).await,
-                Some(Some(id)) => Box::pin(gate.resume(caller, id.trim(), request)).await,
+            let request = match resumed {
+                None => request,
+                Some(Some(id)) => match Box::pin(gate.resuming(caller, id.trim(), request)).await {
+                    Ok(request) => request,
+                    Err(refused) => return refused,
+                },
                 Some(None) => {
                     let why = format!("{RESUME_CALL} needs `id`, the id that the pending call returned");
-                    Box::pin(gate.refuse(caller, request, why)).await
+                    return Box::pin(gate.refuse(caller, request, why)).await;
                 }
-            }
+            };
+            gate.call_asking(caller, request, Some(asker)).await
         };
         match context.meta.get_progress_token() {
             None => call(None).await,

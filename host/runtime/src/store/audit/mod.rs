@@ -59,6 +59,9 @@ pub struct AuditEntry {
     pub rule: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval: Option<String>,
+    /// The operator had said yes to its tool when the job was started.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allowed_in_advance: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub approvers: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

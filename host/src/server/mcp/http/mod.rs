@@ -35,7 +35,7 @@ use tokio::sync::mpsc;
 use toolward_runtime::{Caller, Scope, Via};
 
 use self::room::{Room, Seat};
-use super::{envelope::Envelope, handler::Handler, limits::MAX_MESSAGE_BYTES, question::Answer, server::McpServer};
+use super::{envelope::Envelope, handler::Handler, limits::MAX_MESSAGE_BYTES, question::answer_in, server::McpServer};
 use crate::server::web::Identity;
 
 /// What a handler has of its HTTP request.
@@ -72,8 +72,10 @@ pub fn router(server: Arc<McpServer>, scope: Arc<Scope>) -> Router {
 impl Endpoint {
     fn handler(&self, identity: Identity) -> Handler {
         let Identity { user, groups, .. } = identity;
-        let session = format!("mcp-{}-{user}", TimeZone::UTC.to_datetime(Timestamp::now()).date()).into();
-        let caller = Caller { groups, session, scope: self.scope.clone(), ..Caller::new(user, Via::Mcp) };
+        let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
+        let session = format!("mcp-{today}-{user}").into();
+        let session_ends = today.tomorrow().and_then(|day| TimeZone::UTC.to_timestamp(day.into())).ok();
+        let caller = Caller { groups, session, session_ends, scope: self.scope.clone(), ..Caller::new(user, Via::Mcp) };
         Handler { server: self.server.clone(), caller, exchange: None }
     }
 }
@@ -165,7 +167,7 @@ async fn take_response(
     body: &Bytes,
 ) -> Result<Response, Rejection> {
     let response = serde_json::from_slice::<JsonRpcResponse<ElicitResult>>(body);
-    let answer = response.map_or(Answer::Later, |response| response.result.into());
+    let answer = response.ok().and_then(|response| answer_in(&response.result, false));
     Ok(match handler.take_response(session, state.to_owned(), answer).await {
         Ok(()) => StatusCode::ACCEPTED.into_response(),
         Err(error) => {

@@ -1,0 +1,90 @@
+//! Words a call's request for a yes, and queues the calls of one reply as one question.
+
+use jiff::Timestamp;
+use toolward_policy::Ask;
+
+use super::{
+    call::{GateCall, Prepared},
+    refusal::Refusal,
+};
+use crate::{
+    call::{Digest, random_id},
+    store::{Approval, ApprovalState, Asking},
+};
+
+impl GateCall<'_> {
+    /// Covers the user, the tool, its bytes, its grants and the arguments.
+    pub fn fingerprint(&self, prepared: &Prepared<'_>) -> Digest {
+        *self.fingerprint.get_or_init(|| {
+            let mut arguments = prepared.arguments.clone();
+            // The order of keys is no part of a call.
+            arguments.sort_all_objects();
+            Digest::of_parts(&[&self.caller.user.as_str(), &prepared.tool.identity(), &arguments.to_string()])
+        })
+    }
+
+    pub fn note_approval(&mut self, approval: &Approval) {
+        self.trail.approval = Some(approval.id.clone());
+        self.trail.question = Some(approval.question().to_owned());
+    }
+
+    fn shared_question(&self) -> Option<String> {
+        let key = match self.outer {
+            Some((outer, _)) => outer.question_key(),
+            None => self.caller.reply?.to_string(),
+        };
+        let digest = Digest::of_parts(&[&self.caller.user.as_str(), &self.caller.session.as_bytes(), &key]);
+        Some(format!("q-{digest:.12}"))
+    }
+
+    pub fn asking(&self, prepared: &Prepared<'_>, ask: Option<Ask>) -> Asking {
+        let (Prepared { tool, recorded, .. }, caller) = (prepared, self.caller);
+        let nothing = || Ask { rule: None, reason: String::new(), quorums: Vec::new(), taint_only: false };
+        let created = Timestamp::now();
+        let draft = Approval {
+            id: random_id("a-", 12),
+            shared_question: self.shared_question(),
+            user: caller.user.clone(),
+            tool: tool.name.to_string(),
+            arguments: recorded.scrubbed.clone(),
+            sealed_arguments: recorded.sealed.clone(),
+            risk: tool.risk(),
+            session: caller.session.to_string(),
+            session_ends: caller.session_ends,
+            ask: ask.clone().unwrap_or_else(nothing),
+            state: ApprovalState::Pending,
+            approved_by: Vec::new(),
+            denial: None,
+            created,
+            expires: created.checked_add(*self.catalog.config.approvals.expires).unwrap_or(created),
+            call: self.id.clone(),
+            outer: self.outer.map(|(outer, _)| outer.outermost.clone()),
+            fingerprint: self.fingerprint(prepared),
+            session_scope: Digest::of_parts(&[&caller.user.as_str(), &tool.identity(), &caller.session.as_bytes()]),
+        };
+        Asking { draft, ask, resumes: self.request.approval.clone(), may_queue: !caller.scope.deny_asks }
+    }
+
+    /// If this call will ask when its turn comes, puts it in the queue now, and returns its new approval's id.
+    ///
+    /// Any other call is left as it is, with no record: it passes the whole gate in its turn.
+    pub async fn queue_ahead(mut self) -> Option<String> {
+        let approval = self.try_to_queue().await.ok()??;
+        self.note_approval(&approval);
+        self.record(Err(Refusal::Pending(approval))).await.approval
+    }
+
+    async fn try_to_queue(&mut self) -> Result<Option<Box<Approval>>, Refusal> {
+        self.refuse_repeat().await?;
+        self.read_taint().await?;
+        let prepared = self.prepare()?;
+        let (Some(ask), mut caps) = self.decide_and_count(&prepared)? else { return Ok(None) };
+        let store = self.gate.store();
+        // Nobody is asked about a call that could not run.
+        caps.retain(|cap| !cap.spares_approved);
+        if !caps.is_empty() && store.cap_refusal(caps).await?.is_some() {
+            return Ok(None);
+        }
+        Ok(store.queue_ahead(self.asking(&prepared, Some(ask))).await?)
+    }
+}

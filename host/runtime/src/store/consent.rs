@@ -1,0 +1,129 @@
+//! Finds the yes that stands behind a call, or puts the call in the queue.
+
+use toolward_policy::{Ask, UserId};
+
+use super::{
+    Admitted, Approval, ApprovalState, Store, Tx, allowances,
+    sql::{Durability, Result, params},
+};
+
+/// How many questions one user may have waiting.
+const MAX_QUESTIONS: i64 = 20;
+const MAX_CALLS_IN_QUESTION: i64 = 1000;
+
+pub(crate) struct Asking {
+    /// What is stored if nobody has been asked yet.
+    pub draft: Approval,
+    /// What the policy asks for now. A resumed call may no longer need anyone.
+    pub ask: Option<Ask>,
+    /// The approval that this call resumes. No other will do.
+    pub resumes: Option<String>,
+    /// False in an unattended job, where nobody would answer.
+    pub may_queue: bool,
+}
+
+pub(super) enum Consent {
+    NotNeeded,
+    Given(Approval),
+    ForSession { approval: String, approver: UserId },
+    Awaited(Approval),
+    Missing,
+    Denied(Approval),
+    Refused(String),
+}
+
+impl Asking {
+    fn is_covered_by(&self, approval: &Approval) -> bool {
+        approval.fingerprint == self.draft.fingerprint
+            && self.ask.as_ref().is_none_or(|ask| ask.quorums == approval.ask.quorums)
+    }
+
+    /// The approval that this call has asked for before.
+    fn earlier(&self, tx: &mut Tx<'_>) -> Result<Option<Approval>> {
+        let draft = &self.draft;
+        if let Some(id) = &self.resumes {
+            return Approval::find(tx.db, id);
+        }
+        let sql = "SELECT approval FROM approvals WHERE user_name = ?1 AND open_until > ?2 AND fingerprint = ?3";
+        let fingerprint = draft.fingerprint.to_string();
+        let mut open =
+            Approval::select(tx.db, sql, params![draft.user.as_str(), tx.now.as_millisecond(), &fingerprint])?;
+        // Two equal calls in one question each need their own yes.
+        let is_anothers = |approval: &Approval| approval.call != draft.call && approval.question() == draft.question();
+        open.retain(|approval| self.is_covered_by(approval) && !is_anothers(approval));
+        Ok(open.into_iter().min_by_key(|approval| approval.call != draft.call))
+    }
+
+    pub(super) fn consent(&self, tx: &mut Tx<'_>) -> Result<Consent> {
+        let Some(approval) = self.earlier(tx)? else {
+            return Ok(self.allowance(tx)?.unwrap_or(Consent::Missing));
+        };
+        let refused = |why: &str| Consent::Refused(format!("approval {} {why}", approval.id));
+        Ok(match approval.state {
+            ApprovalState::Denied => {
+                approval.save(tx, false)?;
+                return Ok(Consent::Denied(approval));
+            }
+            ApprovalState::Spent => refused("has been used: its call has already run"),
+            _ if approval.expires <= tx.now => refused("has expired"),
+            _ if !self.is_covered_by(&approval) => {
+                refused("no longer covers this call: the tool, its grants or its rules changed")
+            }
+            ApprovalState::Approved => Consent::Given(approval),
+            ApprovalState::Pending => match self.allowance(tx)? {
+                Some(Consent::ForSession { approver, .. }) => {
+                    Consent::Given(Approval { approved_by: vec![approver], ..approval })
+                }
+                _ => Consent::Awaited(approval),
+            },
+        })
+    }
+
+    fn allowance(&self, tx: &mut Tx<'_>) -> Result<Option<Consent>> {
+        if !self.ask.as_ref().is_some_and(|ask| ask.taint_only) {
+            return Ok(None);
+        }
+        let found = allowances::find(tx.db, self.draft.session_scope)?;
+        Ok(found.map(|allowance| Consent::ForSession { approval: allowance.id, approver: allowance.approver }))
+    }
+
+    pub(super) fn queue(&self, tx: &mut Tx<'_>) -> Result<Admitted> {
+        let (draft, user) = (&self.draft, &self.draft.user);
+        let sql = "SELECT COUNT(DISTINCT CASE WHEN question <> ?3 THEN question END),
+                   COUNT(CASE WHEN question = ?3 THEN 1 END) FROM approvals
+                   WHERE user_name = ?1 AND open_until > ?2 AND state = 'pending'";
+        let counts = tx.db.first(sql, params![user.as_str(), tx.now.as_millisecond(), draft.question()])?;
+        let (others, beside) = match counts {
+            Some(mut row) => (row.int()?, row.int()?),
+            None => (0, 0),
+        };
+        if others >= MAX_QUESTIONS {
+            let why = format!(
+                "{user} already has {MAX_QUESTIONS} calls waiting for approval, and some must be answered first"
+            );
+            return Ok(Admitted::Refused(why));
+        }
+        if beside >= MAX_CALLS_IN_QUESTION {
+            return Ok(Admitted::Refused(format!("one question may hold {MAX_CALLS_IN_QUESTION} calls")));
+        }
+        draft.save(tx, true)?;
+        Ok(Admitted::Waiting { approval: Box::new(draft.clone()), starts_question: beside == 0 })
+    }
+}
+
+impl Store {
+    /// Queues a call ahead of its turn. Returns nothing if it needs no new question, or the queue has no room for it.
+    pub(crate) async fn queue_ahead(&self, asking: Asking) -> Result<Option<Box<Approval>>> {
+        // If this is lost to a power cut, the call asks in its turn.
+        self.write(Durability::Committed, move |tx| {
+            if asking.earlier(tx)?.is_some() || asking.allowance(tx)?.is_some() {
+                return Ok(None);
+            }
+            Ok(match asking.queue(tx)? {
+                Admitted::Waiting { approval, .. } => Some(approval),
+                _ => None,
+            })
+        })
+        .await
+    }
+}
