@@ -8,6 +8,7 @@ mod projects;
 mod registry;
 mod run_python;
 mod scripted;
+mod shipping;
 
 use std::{fs, path::Path, process::Command};
 

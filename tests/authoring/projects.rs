@@ -77,7 +77,10 @@ fn build_restores_its_own_sdk_and_leaves_another_folder_of_that_name() {
 
 /// Builds with the dependencies that the bundled tools have already compiled.
 fn build_rust(workspace: &Workspace, folder: &Path, args: &[&str]) -> Ran {
-    let mut build = workspace.typed_in(folder, args);
+    in_guests_folder(&mut workspace.typed_in(folder, args))
+}
+
+fn in_guests_folder(build: &mut std::process::Command) -> Ran {
     build
         .env("CARGO_TARGET_DIR", env!("TOOLWARD_GUESTS_DIR"))
         .env("CARGO_BUILD_BUILD_DIR", env!("TOOLWARD_GUESTS_DIR"));
@@ -91,8 +94,13 @@ fn a_rust_tool_goes_from_nothing_to_a_call_and_survives_a_failed_build() {
     let (project, source) = (folder.join("match"), folder.join("match/src/lib.rs"));
     workspace.run_in(&folder, &["new", "match", "--lang", "rust"]).ok();
     fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/tools/Cargo.lock"), project.join("Cargo.lock")).unwrap();
+    // With the bundled tools' versions and flags, the SDK's dependencies are compiled already.
+    workspace.write("../my tools/.cargo/config.toml", include_str!("../../.cargo/config.toml"));
     build_rust(&workspace, &folder, &["build", "match"]).ok().says("toolward call match");
     workspace.assert_sample_works(&folder, "match");
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    cargo.args(["test", "--release", "--quiet"]).current_dir(&project).stdout(std::process::Stdio::piped());
+    in_guests_folder(&mut cargo).ok().says("1 passed");
 
     edit(&source, "    match text", "    while text == \"spin\" { std::hint::black_box(()) }\n    mistake text");
     build_rust(&workspace, &folder, &["build", "match"]).exits(1).says("mistake");

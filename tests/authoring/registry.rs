@@ -1,11 +1,14 @@
-//! `toolward add oci://…`, against a real registry on loopback.
+//! Pulling and pushing, against a real registry on loopback.
 
 use std::{
     env,
     fs::{self, File},
+    io::{BufRead, BufReader, Write},
+    net::TcpListener,
     os::unix::fs::PermissionsExt,
     path::PathBuf,
     process::{Child, Command},
+    thread,
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -19,7 +22,7 @@ use serde_json::{Value, json};
 use toolward_runtime::Digest;
 
 use super::weather;
-use crate::support::{Ran, Workspace, eventually};
+use crate::support::{Ran, Workspace, eventually, guests::guest};
 
 const PASSWORD: &str = "correct horse";
 /// The user `alice`, with the bcrypt hash of that password.
@@ -89,9 +92,12 @@ impl Registry {
     }
 
     fn run(&self, command: &str, version: &str) -> Ran {
+        self.run_in(&self.workspace, &[command, &format!("oci://{}/acme/weather{version}", self.host)])
+    }
+
+    fn run_in(&self, workspace: &Workspace, args: &[&str]) -> Ran {
         let path = format!("{}:{}", self.folder.display(), env::var("PATH").unwrap());
-        let mut command = self.workspace.command(&[command, &format!("oci://{}/acme/weather{version}", self.host)]);
-        Ran::of(command.env("DOCKER_CONFIG", &self.folder).env("PATH", path))
+        Ran::of(workspace.command(args).env("DOCKER_CONFIG", &self.folder).env("PATH", path))
     }
 }
 
@@ -161,4 +167,59 @@ fn a_tampered_or_foreign_artifact_is_not_installed() {
     registry.run("add", &format!("@{manifest}")).exits(1).says("igest");
     assert!(registry.workspace.tool_files().is_empty());
     assert!(!registry.workspace.dir.join("toolward.lock").exists());
+}
+
+#[test]
+#[ignore = "needs docker-registry"]
+fn what_is_pushed_is_added_installed_in_a_clone_after_its_tag_has_moved_and_updated() {
+    let registry = Registry::start();
+    let (author, user) = (Workspace::new(), Workspace::on_sqlite());
+    let reference = format!("oci://{}/acme/weather:1", registry.host);
+    let push = |wasm: &[u8]| {
+        author.write("tools/weather.wasm", wasm);
+        registry.run_in(&author, &["push", "weather", &reference, "--json"])
+    };
+    push(b"damaged").exits(1).says("does not load");
+    registry.log_in("wrong");
+    push(&weather(json!({}))).exits(1).says("refused the stored password");
+    registry.log_in(PASSWORD);
+    let first = push(&weather(json!({}))).ok().json();
+    registry.run_in(&user, &["add", &reference]).ok();
+    let locked: Value = serde_json::from_str(&user.read_text("toolward.lock")).unwrap();
+    assert_eq!(locked["components"]["weather"]["source"], reference);
+    assert_eq!(locked["components"]["weather"]["manifest"], first["manifest"]);
+
+    push(&weather(json!({"version": "1.1.0"}))).ok();
+    let clone = user.cloned();
+    registry.run_in(&clone, &["install"]).ok();
+    assert_eq!(clone.version(), "1.0.0");
+    registry.run_in(&clone, &["update", "--yes"]).ok().says("version: 1.0.0 -> 1.1.0");
+    assert_eq!(clone.version(), "1.1.0");
+
+    // Other clients read what a component imports and exports from the artifact's configuration.
+    let pushed = push(&fs::read(guest("basic")).unwrap()).ok().json();
+    let read = |digest: &Value| -> Value {
+        let file = registry.blob(digest.as_str().unwrap().trim_start_matches("sha256:"));
+        serde_json::from_slice(&fs::read(file).unwrap()).unwrap()
+    };
+    let config = read(&read(&pushed["manifest"])["config"]["digest"]);
+    assert_eq!(config["os"], "wasip2");
+    assert_eq!(config["component"]["exports"], json!(["toolward:tool/provider@1.0.0"]));
+}
+
+#[test]
+fn a_manifest_is_not_read_past_its_limit() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let reference = format!("oci://{}/acme/weather:1", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let head: Vec<_> =
+                BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+            stream.write_all(b"HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n").unwrap();
+            while head[0].contains("/manifests/") && stream.write_all(&[b' '; 65_536]).is_ok() {}
+        }
+    });
+    let workspace = Workspace::new();
+    let mut check = workspace.command(&["check", &reference]);
+    Ran::of(check.env("DOCKER_CONFIG", &workspace.dir)).exits(1).says("manifest is larger than 4 MiB");
 }

@@ -13,3 +13,14 @@ fn count_words(
 }
 
 export!(count_words);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_are_counted_and_a_text_without_any_is_refused() {
+        assert_eq!(count_words("hello there".into()), Ok("hello there (words: 2)".into()));
+        assert!(matches!(count_words(" ".into()), Err(Failure::InvalidInput(_))));
+    }
+}

@@ -24,6 +24,7 @@ use std::{
 };
 
 pub use compile::compile_if_asked;
+pub use functions::{WitDocs, WitError, WorldOutline};
 pub(crate) use guest::{Guest, wit};
 use parking_lot::Mutex;
 pub(crate) use permit::InnerCalls;

@@ -5,7 +5,7 @@ use toolward_policy::{
     Capabilities, Config, HostPattern, Need, Risk,
     text::{is_invisible, is_shaping},
 };
-use toolward_runtime::ToolInfo;
+use toolward_runtime::{ToolInfo, sandbox::WitDocs};
 
 /// Words that say nothing of what a tool is for.
 const VAGUE_WORDS: [&str; 36] = [
@@ -33,6 +33,8 @@ pub fn warnings(tool: &ToolInfo) -> Vec<String> {
     let (words, length) = (tool.description.split_whitespace().count(), tool.description.chars().count());
     if words == 0 {
         found.push("it has no description, so a model cannot know when to use it".to_owned());
+    } else if tool.description == WitDocs::placeholder(&tool.name) {
+        found.push("the file has no doc comment for it; `toolward add --wit PATH` takes them from its WIT".to_owned());
     } else if words < FEWEST_WORDS && tool.description.is_ascii() {
         found.push("its description is too short to tell a model when to use it".to_owned());
     } else if length > LONGEST_DESCRIPTION {

@@ -21,6 +21,15 @@ pub fn between(old: &[ToolInfo], new: &[ToolInfo]) -> Vec<String> {
     changes
 }
 
+/// The same for a file whose bytes have changed, so never empty. `old` is `None` if it is not known.
+pub fn in_file(old: Option<&[ToolInfo]>, new: &[ToolInfo]) -> Vec<String> {
+    match old.map(|old| between(old, new)) {
+        Some(changes) if changes.is_empty() => vec!["its code differs, but it declares the same".to_owned()],
+        Some(changes) => changes,
+        None => without_record(new),
+    }
+}
+
 /// Everything that is declared now, for when what was declared before is not known.
 pub fn without_record(tools: &[ToolInfo]) -> Vec<String> {
     let notice = "toolward.lock does not say what the old pin stood for, so every tool is listed as new".to_owned();

@@ -1,10 +1,17 @@
 //! Edits the text of toolward.toml, and leaves the rest of it as its author wrote it.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use anyhow::{Context, Result};
-use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, Value};
+use toml_edit::{
+    DocumentMut, InlineTable, Item, Table, TableLike, Value,
+    visit_mut::{self, VisitMut},
+};
 use toolward_policy::text::BYTE_ORDER_MARK;
+use toolward_runtime::Digest;
 
 /// The keys of `[components.NAME]` that give a file something.
 const GRANT_KEYS: [&str; 5] = ["files", "http", "env", "state", "tools"];
@@ -35,6 +42,61 @@ impl ConfigText {
     /// The kinds of capability that a component is granted.
     pub fn grants(&self, component: &str) -> Vec<&'static str> {
         GRANT_KEYS.into_iter().filter(|key| self.get("components", component, key).is_some()).collect()
+    }
+
+    pub fn component_names(&self) -> impl Iterator<Item = String> {
+        let components = self.document.get("components").and_then(Item::as_table_like);
+        components.into_iter().flat_map(TableLike::iter).map(|(name, _)| name.to_owned())
+    }
+
+    /// A component's `sha256`, for when the whole configuration cannot be read, as before its variables are set.
+    pub fn pin(&self, component: &str) -> Result<Option<Digest>> {
+        let Some(pin) = self.get("components", component, "sha256") else { return Ok(None) };
+        let digest = pin.as_str().and_then(|pin| pin.trim_start_matches("sha256:").parse().ok());
+        digest.map(Some).context("its `sha256` in toolward.toml is not a digest")
+    }
+
+    /// Removes `[SECTION.NAME]` and the tables under it. Returns whether it was there.
+    pub fn remove(&mut self, section: &str, name: &str) -> bool {
+        let entries = self.document.get_mut(section).and_then(Item::as_table_like_mut);
+        let removed = entries.and_then(|entries| entries.remove(name));
+        removed.map(|item| self.keep_comments(item)).is_some()
+    }
+
+    /// Removes the rules that are for this one tool. Returns how many there were.
+    pub fn remove_rules(&mut self, tool: &str) -> usize {
+        let Some(rules) = self.document.get_mut("rules").and_then(Item::as_array_of_tables_mut) else { return 0 };
+        let is_its = |rule: &Table| rule.get("tool").and_then(Item::as_str) == Some(tool);
+        let removed: toml_edit::ArrayOfTables = rules.iter().filter(|rule| is_its(rule)).cloned().collect();
+        rules.retain(|rule| !is_its(rule));
+        let count = removed.len();
+        self.keep_comments(Item::ArrayOfTables(removed));
+        count
+    }
+
+    /// The comments above a header belong to it in TOML's tree, but often end the section before. They are handed on
+    /// to whatever follows it.
+    fn keep_comments(&mut self, mut removed: Item) {
+        let mut comments = BTreeMap::new();
+        EachHeader(|position, table: &mut Table| drop(comments.insert(position, prefix(table))))
+            .visit_item_mut(&mut removed);
+        let mut positions = BTreeSet::new();
+        EachHeader(|position, _: &mut Table| _ = positions.insert(position)).visit_document_mut(&mut self.document);
+        for (position, comment) in comments.into_iter().rev().filter(|(_, comment)| comment.contains('#')) {
+            let comment = format!("{}\n", comment.trim_end());
+            let Some(&next) = positions.range(position..).next() else {
+                let trailing = self.document.trailing().as_str().unwrap_or_default();
+                self.document.set_trailing(format!("{comment}{trailing}"));
+                continue;
+            };
+            let hand_on = |position, table: &mut Table| {
+                if position == next {
+                    let joined = format!("{comment}{}", prefix(table));
+                    table.decor_mut().set_prefix(joined);
+                }
+            };
+            EachHeader(hand_on).visit_document_mut(&mut self.document);
+        }
     }
 
     pub fn set_component(&mut self, component: &str, key: &str, value: &str) -> Result<()> {
@@ -92,6 +154,22 @@ impl ConfigText {
         }
         Ok(())
     }
+}
+
+/// Visits the tables that have a header in the text, each with its place among them.
+struct EachHeader<F>(F);
+
+impl<F: FnMut(isize, &mut Table)> VisitMut for EachHeader<F> {
+    fn visit_table_mut(&mut self, table: &mut Table) {
+        if let Some(position) = table.position().filter(|_| !table.is_implicit() && !table.is_dotted()) {
+            (self.0)(position, table);
+        }
+        visit_mut::visit_table_mut(self, table);
+    }
+}
+
+fn prefix(table: &Table) -> String {
+    table.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default().to_owned()
 }
 
 /// Keeps the comments above and beside a value.

@@ -9,13 +9,17 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use toolward_policy::text::without_byte_order_mark;
 use toolward_runtime::{Digest, Tool, ToolInfo, sandbox::Component};
 
-use super::config_text::ConfigText;
-use crate::workspace::{CONFIG_FILE, Home, starter::write_atomically};
+use super::{Origin, config_text::ConfigText};
+use crate::{
+    terminal::usage,
+    workspace::{CONFIG_FILE, Home, starter::write_atomically},
+};
 
-/// Keeps what the pinned tools declared, since their old bytes are gone by the time they have changed.
-/// It is only ever shown, and decides nothing.
+/// Keeps where the pinned files came from, and what they declared, since their old bytes are gone by the time they
+/// have changed. It decides nothing: what is fetched by it must match toolward.toml's pin, or be accepted by a person.
 const RECORD_FILE: &str = "toolward.lock";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -28,7 +32,25 @@ struct Record {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct PinnedFile {
     sha256: Digest,
+    #[serde(flatten)]
+    origin: Option<Origin>,
     tools: Vec<ToolInfo>,
+}
+
+impl Record {
+    /// A damaged file is not started afresh, since nothing else says where the tools came from.
+    fn read(file: &Path) -> Result<Self> {
+        let bytes = if file.is_file() { fs::read(file).context("cannot read toolward.lock")? } else { Vec::new() };
+        match without_byte_order_mark(&String::from_utf8_lossy(&bytes)).trim() {
+            "" => Ok(Self::default()),
+            text => serde_json::from_str(text).map_err(|error| {
+                usage(format!(
+                    "{} is damaged: {error}\n  Mend it, or delete it and add the tools again.",
+                    file.display()
+                ))
+            }),
+        }
+    }
 }
 
 pub struct Pins {
@@ -49,9 +71,7 @@ impl Pins {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             read => Some(read.context("cannot read toolward.toml")?),
         };
-        let file = Some(dir.join(RECORD_FILE)).filter(|file| file.is_file());
-        let record: Record =
-            file.and_then(|file| serde_json::from_slice(&fs::read(file).ok()?).ok()).unwrap_or_default();
+        let record = Record::read(&dir.join(RECORD_FILE))?;
         let config = ConfigText::parse(text.as_deref().unwrap_or_default())?;
         Ok(Self { config, dir: dir.to_owned(), before: (text, record.clone()), record, _turn: turn })
     }
@@ -67,10 +87,27 @@ impl Pins {
         self.record.servers.get(name).into_iter().flatten().filter(is_pinned).cloned().collect()
     }
 
-    pub fn pin_component(&mut self, name: &str, component: &Component) -> Result<()> {
-        let file = PinnedFile { sha256: component.digest, tools: component.tools.clone() };
+    /// The components that toolward.toml or toolward.lock names.
+    pub fn component_names(&self) -> Vec<String> {
+        self.config.component_names().chain(self.record.components.keys().cloned()).collect()
+    }
+
+    pub fn origin(&self, name: &str) -> Option<&Origin> {
+        self.record.components.get(name)?.origin.as_ref()
+    }
+
+    /// With no `origin`, the one on record is kept if these are still the bytes that came from there.
+    pub fn pin_component(&mut self, name: &str, component: &Component, origin: Option<&Origin>) -> Result<()> {
+        let same = self.record.components.get(name).filter(|old| old.sha256 == component.digest);
+        let origin = origin.map(|origin| origin.relative_to(&self.dir)).or_else(|| same?.origin.clone());
+        let file = PinnedFile { sha256: component.digest, origin, tools: component.tools.clone() };
         self.record.components.insert(name.to_owned(), file);
         self.config.set_component(name, "sha256", &component.digest.to_string())
+    }
+
+    /// Returns what the component declared when it was last pinned.
+    pub fn forget_component(&mut self, name: &str) -> Option<Vec<ToolInfo>> {
+        self.record.components.remove(name).map(|file| file.tools)
     }
 
     /// Returns the digests, by tool.

@@ -39,7 +39,7 @@ struct Reviewed<'a> {
 }
 
 pub async fn run(globals: &Globals, args: &Args) -> anyhow::Result<ExitCode> {
-    let (name, bytes) = install::fetch(&args.file).await?;
+    let install::Download { name, bytes, .. } = install::fetch(&args.file).await?;
     let component = Inspector::new(&Home::find()?)?.load_bytes(&name, &bytes).await?;
     let review =
         |tool| Reviewed { tool, error: inspect::refusal(&component, tool, ""), warnings: review::warnings(tool) };

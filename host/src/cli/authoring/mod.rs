@@ -3,8 +3,12 @@
 mod add;
 mod build;
 mod check;
+mod install;
 mod new;
 mod pin;
+mod push;
+mod remove;
+mod update;
 
 use std::process::ExitCode;
 
@@ -20,6 +24,14 @@ pub enum Command {
     Check(check::Args),
     /// Install a .wasm file from a path or an OCI registry, pinned, and with nothing granted
     Add(add::Args),
+    /// Fetch added files again from where they came, show what has changed, and then install them
+    Update(update::Args),
+    /// Take a component out of tools/, with its grants, settings and rules
+    Remove(remove::Args),
+    /// Fetch the pinned files that tools/ lacks, as in a fresh clone
+    Install(install::Args),
+    /// Publish a .wasm file to an OCI registry
+    Push(push::Args),
     /// Record the present digests in toolward.toml, and show what has changed
     Pin(pin::Args),
 }
@@ -31,6 +43,10 @@ impl Command {
             Self::Build(args) => build::run(globals, args).await,
             Self::Check(args) => check::run(globals, &args).await,
             Self::Add(args) => add::run(globals, &args).await,
+            Self::Update(args) => update::run(globals, &args).await,
+            Self::Remove(args) => remove::run(globals, &args).await,
+            Self::Install(args) => install::run(globals, &args).await,
+            Self::Push(args) => push::run(globals, &args).await,
             Self::Pin(args) => pin::run(globals, &args).await,
         }
     }

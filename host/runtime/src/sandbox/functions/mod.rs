@@ -5,6 +5,7 @@ mod shape;
 #[cfg(test)]
 mod tests;
 mod values;
+mod wit;
 
 use std::collections::HashMap;
 
@@ -18,6 +19,7 @@ use wasmtime::{
     },
 };
 
+pub use self::wit::{WitDocs, WitError, WorldOutline};
 use self::{
     docs::Docs,
     shape::{Direction, Shape},
@@ -122,7 +124,7 @@ impl Functions {
             Some(ToolInfo {
                 name: function.tool.clone(),
                 version: version.unwrap_or("0.0.0").to_owned(),
-                description: description.unwrap_or_else(|| format!("Calls the function `{}`.", function.name)),
+                description: description.unwrap_or_else(|| WitDocs::placeholder(&function.tool)),
                 input_schema: input.schema(Direction::In),
                 output_schema: structured_shape(output.as_ref()).map(|shape| shape.schema(Direction::Out)),
                 // The policy raises this to whatever the component's grants imply.
