@@ -52,6 +52,26 @@ fn a_path_parameter_stays_one_segment() {
 }
 
 #[test]
+fn a_value_cannot_spell_the_path_of_another_operation() {
+    let shop = Shop::new(&document(json!({
+        "/items/{id}": { "get": { "operationId": "get" } },
+        "/items/export": { "get": {} },
+        "/items/import": { "post": {} },
+        "/items/{id}.csv": { "get": {} },
+        "/items/{id}/secrets": { "get": {} },
+        "/users": { "get": {} },
+    })));
+    shop.configure("expose = ['get', 'get_items_export']");
+    for id in ["export", "Export", "export/", "7.csv", "7/secrets", "../users"] {
+        assert!(shop.refusal("get", json!({ "id": id })).contains("another operation"), "{id}");
+    }
+    for id in ["import", "exports", "7.csv.txt", "7/notes", "../x"] {
+        shop.sent("get", json!({ "id": id }));
+    }
+    assert_eq!(shop.sent("get_items_export", json!({})).target, "/v2/items/export");
+}
+
+#[test]
 fn a_documents_path_cannot_leave_the_url() {
     let shop = getting("/../admin", json!([]));
     assert!(shop.refusal("get", json!({})).contains("a way out of the API"));

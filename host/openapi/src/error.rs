@@ -33,8 +33,10 @@ pub enum OperationError {
     CircularReference(String),
     #[error("its {part} is malformed: {cause}")]
     Malformed { part: &'static str, cause: serde_json::Error },
-    #[error("its path must start with `/`, and close each `{{` before any `?`")]
+    #[error("its path must start with `/`, and close each `{{`")]
     Path,
+    #[error("its path has a query with `{{…}}` in it; take that out, and declare those as query parameters")]
+    QueryInPath,
     #[error("it needs a body, which a GET or HEAD request never has")]
     BodyOnRead,
     #[error("its body is {0:.100?}, which cannot be sent")]
@@ -71,6 +73,8 @@ pub enum ArgumentError {
     NotASegment(String),
     #[error("a server could read the `..` in this path as a way out of the API")]
     LeavesApi,
+    #[error("with these values, a server could read the path as that of another operation")]
+    OtherOperation,
     #[error("`{0}` is sent as a header, so it cannot hold a line break or a control character")]
     NotAHeader(String),
     #[error("`{argument}` cannot hold the key `{key}`, which is a parameter of its own")]

@@ -9,13 +9,16 @@ mod multipart;
 mod names;
 mod operation;
 mod parameter;
+mod path;
 mod request;
 mod response;
+mod routes;
 mod schema;
 mod style;
 
 pub use document::Document;
 pub use error::{ArgumentError, DocumentError, OperationError, SchemaObjection};
-pub use operation::{Operation, OperationOptions, SkippedOperation};
-pub use request::{Endpoint, is_below};
+pub use operation::{DerivedOperations, Operation, OperationOptions, SkippedOperation};
+pub use request::Endpoint;
 pub use response::ResponseBody;
+pub use routes::{Routes, is_below};

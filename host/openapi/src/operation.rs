@@ -6,12 +6,12 @@ use serde_json::Value;
 use toolward_policy::text::clip;
 
 use crate::{
-    Document, DocumentError, Endpoint, OperationError, SchemaObjection,
+    Document, DocumentError, Endpoint, OperationError, Routes, SchemaObjection,
     body::{RequestBody, is_json},
     document::{entries_at, is_set, text_at},
     names::{MAX_NAME_BYTES, tool_name},
     parameter::parameters,
-    request::PathTemplate,
+    path::PathTemplate,
     schema::{Detail, input_schema},
 };
 
@@ -53,6 +53,13 @@ pub struct SkippedOperation {
     pub cause: OperationError,
 }
 
+#[derive(Debug, Default)]
+pub struct DerivedOperations {
+    pub operations: Vec<Operation>,
+    pub skipped: Vec<SkippedOperation>,
+    pub routes: Routes,
+}
+
 /// Where an operation stands in its document.
 struct Site<'a> {
     path: &'a str,
@@ -63,11 +70,8 @@ struct Site<'a> {
 
 impl Document {
     /// Every operation, as a tool or with the reason why it cannot be one.
-    pub fn operations(
-        &self,
-        options: &OperationOptions<'_>,
-    ) -> Result<Vec<Result<Operation, SkippedOperation>>, DocumentError> {
-        let mut derived = Vec::new();
+    pub fn operations(&self, options: &OperationOptions<'_>) -> Result<DerivedOperations, DocumentError> {
+        let mut derived = DerivedOperations::default();
         let mut sites = Vec::new();
         for (path, path_item) in entries_at(&self.0, "paths").filter(|(path, _)| !path.starts_with("x-")) {
             match self.follow(path_item) {
@@ -75,7 +79,7 @@ impl Document {
                     let operation = path_item.get(method).filter(|operation| operation.is_object())?;
                     Some(Site { path, path_item, method, operation })
                 })),
-                Err(cause) => derived.push(Err(SkippedOperation { name: None, label: path.clone(), cause })),
+                Err(cause) => derived.skipped.push(SkippedOperation { name: None, label: path.clone(), cause }),
             }
         }
         let referenced_parts = MAX_REFERENCED_PARTS.min(MAX_REFERENCED_PARTS_IN_ALL / sites.len().max(1));
@@ -87,12 +91,18 @@ impl Document {
                 true => self.derive(site, &name, referenced_parts, options),
                 false => Err(OperationError::NameTaken(name.clone())),
             };
-            derived.push(operation.map_err(|cause| {
-                let label = format!("{name} ({})", site.request_line());
-                SkippedOperation { name: Some(name), label, cause }
-            }));
+            match operation {
+                Ok(operation) => derived.operations.push(operation),
+                Err(cause) => {
+                    let label = format!("{name} ({})", site.request_line());
+                    derived.skipped.push(SkippedOperation { name: Some(name), label, cause });
+                }
+            }
+            if let Ok(path) = PathTemplate::parse(site.path) {
+                derived.routes.0.push((site.method.to_ascii_uppercase(), path));
+            }
         }
-        if derived.is_empty() { Err(DocumentError::NoOperations) } else { Ok(derived) }
+        if sites.is_empty() && derived.skipped.is_empty() { Err(DocumentError::NoOperations) } else { Ok(derived) }
     }
 
     fn derive(

@@ -2,47 +2,17 @@
 
 use http::{HeaderValue, Request, header};
 use openapiv3::PathStyle;
-use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
 use crate::{
-    ArgumentError, OperationError,
+    ArgumentError, Routes,
     body::{BODY_ARGUMENT, RequestBody},
     parameter::{Parameter, Placement},
+    path::{PathTemplate, SegmentTemplate},
     style::{self, Escaping},
 };
-
-/// A path such as `/files/{name}.{format}`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct PathTemplate {
-    path: String,
-    /// Some documents tell operations apart by a fixed query, as in `/objects?uploads`.
-    fixed_query: Option<String>,
-}
-
-impl PathTemplate {
-    pub fn parse(text: &str) -> Result<Self, OperationError> {
-        // Others do it by a fragment, which is not sent.
-        let text = text.split_once('#').map_or(text, |(sent, _)| sent);
-        let (path, query) = text.split_once('?').map_or((text, None), |(path, query)| (path, Some(query)));
-        let is_closed = |rest: &str| rest.split_once('}').is_some_and(|(name, _)| !name.contains('/'));
-        if !path.starts_with('/') || !path.split('{').skip(1).all(is_closed) || query.is_some_and(|q| q.contains('{')) {
-            return Err(OperationError::Path);
-        }
-        Ok(Self { path: path.to_owned(), fixed_query: query.map(str::to_owned) })
-    }
-
-    pub fn variables(&self) -> Vec<&str> {
-        variables_in(&self.path).map(|(name, _)| name).collect()
-    }
-}
-
-/// Each variable's name, with the fixed text that follows it.
-fn variables_in(template: &str) -> impl Iterator<Item = (&str, &str)> {
-    template.split('{').skip(1).filter_map(|rest| rest.split_once('}'))
-}
 
 /// All that it takes to turn an operation's arguments into a request.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -59,8 +29,9 @@ impl Endpoint {
         matches!(self.method.as_str(), "GET" | "HEAD")
     }
 
-    /// `arguments` fit the operation's schema. The request is always for a URL below `base`.
-    pub fn request(&self, base: &Url, arguments: &Value) -> Result<Request<Vec<u8>>, ArgumentError> {
+    /// `arguments` fit the operation's schema. The request is always for a URL below `base`,
+    /// and never for another of the document's `routes`.
+    pub fn request(&self, base: &Url, routes: &Routes, arguments: &Value) -> Result<Request<Vec<u8>>, ArgumentError> {
         let mut request = Request::builder().method(self.method.as_str());
         let mut query = Vec::from_iter(self.path.fixed_query.clone());
         let mut cookies = Vec::new();
@@ -99,22 +70,20 @@ impl Endpoint {
         let mut url = base.clone();
         url.set_path(&format!("{}{}", base.path().trim_end_matches('/'), self.fill_path(arguments)?));
         url.set_query((!query.is_empty()).then(|| query.join("&")).as_deref());
-        if !is_below(base, &url) {
-            return Err(ArgumentError::LeavesApi);
-        }
+        routes.check(&self.method, &self.path, base, &url)?;
         Ok(request.uri(url.as_str()).body(bytes)?)
     }
 
     fn fill_path(&self, arguments: &Value) -> Result<String, ArgumentError> {
-        let segments = self.path.path.split('/').map(|template| self.fill_segment(template, arguments));
+        let segments = self.path.segments().map(|template| self.fill_segment(template, arguments));
         Ok(segments.collect::<Result<Vec<_>, _>>()?.join("/"))
     }
 
     /// A value's slashes are escaped. No escape keeps a segment of dots, or an empty one, from naming another path.
-    fn fill_segment(&self, template: &str, arguments: &Value) -> Result<String, ArgumentError> {
-        let mut segment = template.split('{').next().unwrap_or_default().to_owned();
+    fn fill_segment(&self, template: SegmentTemplate<'_>, arguments: &Value) -> Result<String, ArgumentError> {
+        let mut segment = template.start().to_owned();
         let mut last_argument = None;
-        for (name, fixed) in variables_in(template) {
+        for (name, fixed) in template.variables() {
             for parameter in self.parameters.iter().filter(|parameter| parameter.name == name) {
                 let Placement::Path { style, explode } = &parameter.placement else { continue };
                 let value = value_of(parameter, arguments).unwrap_or_default();
@@ -145,21 +114,4 @@ impl Endpoint {
 fn value_of(parameter: &Parameter, arguments: &Value) -> Option<Value> {
     let value = arguments.get(&parameter.argument).filter(|value| !value.is_null())?;
     Some(if parameter.is_json { value.to_string().into() } else { value.clone() })
-}
-
-/// Whether `url` is `base` or lies below it, even for a server that decodes `%2F` before it resolves `..`.
-pub fn is_below(base: &Url, url: &Url) -> bool {
-    let base_path = base.path().trim_end_matches('/');
-    let rest = url.path().strip_prefix(base_path).filter(|rest| rest.is_empty() || rest.starts_with('/'));
-    let Some(rest) = rest.filter(|_| url.origin() == base.origin()) else { return false };
-    let decoded = percent_decode_str(rest).decode_utf8_lossy();
-    // Java's servers drop what follows a `;` in a segment.
-    let mut segments = decoded.split(['/', '\\']).map(|segment| segment.split(';').next().unwrap_or_default());
-    let depth = segments.try_fold(0_usize, |depth, segment| match segment {
-        "" | "." => Some(depth),
-        ".." => depth.checked_sub(1),
-        _ => Some(depth + 1),
-    });
-    // There is nothing above the root to climb to.
-    depth.is_some() || base_path.is_empty()
 }

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use http::{Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Full};
 use serde_json::Value;
-use toolward_openapi::{Endpoint, is_below};
+use toolward_openapi::{Endpoint, Routes, is_below};
 use toolward_runtime::{
     FailureKind, Permit, Run, RunEnding, SourceKind,
     sandbox::capabilities::{HttpBody, HttpError, HttpGateway},
@@ -15,9 +15,9 @@ use super::reply::{ApiReply, failure};
 
 const MAX_REDIRECTS: usize = 5;
 
-pub async fn call(base: &Url, endpoint: &Endpoint, permit: &Permit) -> Run {
+pub async fn call(base: &Url, routes: &Routes, endpoint: &Endpoint, permit: &Permit) -> Run {
     let arguments: Value = serde_json::from_str(&permit.arguments).unwrap_or_default();
-    let request = match endpoint.request(base, &arguments) {
+    let request = match endpoint.request(base, routes, &arguments) {
         Ok(request) => request.map(|body| Full::new(Bytes::from(body))),
         Err(error) => return failure(FailureKind::InvalidInput, error.to_string()).into(),
     };

@@ -5,18 +5,22 @@ use std::{
     io,
     os::unix::fs::DirBuilderExt,
     path::Path,
+    sync::Arc,
 };
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolward_openapi::{Document, DocumentError, Endpoint, Operation, OperationOptions, SchemaObjection};
+use toolward_openapi::{
+    DerivedOperations, Document, DocumentError, Endpoint, Operation, OperationOptions, Routes, SchemaObjection,
+    SkippedOperation,
+};
 use toolward_policy::{Risk, config::Api};
 use toolward_runtime::{Digest, SchemaError, ToolInfo, check_schema};
 
 use crate::workspace::starter::write_atomically;
 
 /// Raise its last number when what is derived from a document changes.
-const CACHE_FOLDER: &str = concat!("apis-", env!("CARGO_PKG_VERSION"), "-1");
+const CACHE_FOLDER: &str = concat!("apis-", env!("CARGO_PKG_VERSION"), "-2");
 const MAX_DOCUMENT_MIB: u64 = 128;
 /// The key of a tool's `extra` that says how to make its request. It stays text until the tool is called.
 const ENDPOINT: &str = "endpoint";
@@ -39,6 +43,7 @@ pub struct DerivedApi {
     pub digest: Digest,
     pub tools: Vec<ToolInfo>,
     pub skipped: Vec<SkippedTool>,
+    pub routes: Arc<Routes>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,18 +86,10 @@ impl DerivedApi {
     }
 
     fn derive(document: &Document, digest: Digest, options: &OperationOptions<'_>) -> Result<Self, DocumentError> {
-        let mut derived = Self { digest, tools: Vec::new(), skipped: Vec::new() };
-        for operation in document.operations(options)? {
-            match operation {
-                Ok(operation) => derived.tools.push(tool_of(operation, document.version())),
-                Err(skipped) => derived.skipped.push(SkippedTool {
-                    name: skipped.name,
-                    label: skipped.label,
-                    why: skipped.cause.to_string(),
-                }),
-            }
-        }
-        Ok(derived)
+        let DerivedOperations { operations, skipped, routes } = document.operations(options)?;
+        let tools = operations.into_iter().map(|operation| tool_of(operation, document.version())).collect();
+        let explained = |SkippedOperation { name, label, cause }| SkippedTool { name, label, why: cause.to_string() };
+        Ok(Self { digest, tools, skipped: skipped.into_iter().map(explained).collect(), routes: routes.into() })
     }
 }
 

@@ -4,10 +4,12 @@ mod call;
 mod derive;
 mod reply;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use futures::future::{BoxFuture, join_all};
 use globset::GlobMatcher;
+use parking_lot::Mutex;
+use toolward_openapi::Routes;
 use toolward_policy::{Config, config::Api, did_you_mean};
 use toolward_runtime::{Permit, Run, RunEnding, SourceKind, SourceListing, ToolInfo, ToolProvider};
 
@@ -19,12 +21,14 @@ const MAX_EXPLAINED: usize = 10;
 pub struct Apis {
     workspace: PathBuf,
     cache: PathBuf,
+    /// By the API's name, from the last time that its document was read. They can only refuse a call.
+    routes: Mutex<HashMap<String, Arc<Routes>>>,
 }
 
 impl Apis {
     /// `cache` is the user's private cache.
     pub fn new(workspace: PathBuf, cache: PathBuf) -> Self {
-        Self { workspace, cache }
+        Self { workspace, cache, routes: Mutex::default() }
     }
 
     async fn listing(&self, name: &str, api: &Api) -> SourceListing {
@@ -43,7 +47,10 @@ impl Apis {
             move || DerivedApi::load(&file, &api, &cache)
         };
         match tokio::task::spawn_blocking(load).await {
-            Ok(Ok(derived)) => add_tools(&mut listing, derived, api.exposed()),
+            Ok(Ok(derived)) => {
+                self.routes.lock().insert(name.to_owned(), derived.routes.clone());
+                add_tools(&mut listing, derived, api.exposed());
+            }
             Ok(Err(error)) => listing.unavailable = Some(format!("{}: {error}", api.spec)),
             Err(crash) => listing.unavailable = Some(format!("{}: {crash}", api.spec)),
         }
@@ -91,9 +98,10 @@ impl ToolProvider for Apis {
     fn call<'a>(&'a self, config: &'a Config, tool: &'a ToolInfo, permit: Permit) -> BoxFuture<'a, Run> {
         Box::pin(async move {
             let base = config.apis.get(&*permit.source).and_then(Api::base);
-            match base.zip(derive::endpoint_of(tool)) {
-                Some((base, endpoint)) => call::call(base, &endpoint, &permit).await,
-                None => RunEnding::Crashed("this operation is not one of a configured API".to_owned()).into(),
+            let routes = self.routes.lock().get(&*permit.source).cloned();
+            match (base, routes, derive::endpoint_of(tool)) {
+                (Some(base), Some(routes), Some(endpoint)) => call::call(base, &routes, &endpoint, &permit).await,
+                _ => RunEnding::Crashed("this operation is not one of a configured API".to_owned()).into(),
             }
         })
     }
