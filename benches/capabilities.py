@@ -4,6 +4,7 @@ import sqlite3
 import subprocess
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from figures import Figure, compare
@@ -34,19 +35,25 @@ def files() -> Iterator[Figure]:
                 yield compare(f"{job} a file of {label}", partial(client.time_calls, job, calls), "native Rust", native)
 
 
-def http() -> Iterator[Figure]:
+@contextmanager
+def native_server() -> Iterator[str]:
+    """Gives the address of a server that answers `GET /N` with N bytes."""
     with subprocess.Popen([NATIVE, "serve"], stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            address = server.stdout.readline().strip()
-            workspace = Workspace("workload", config=f'{CONFIG}http = [{{ url = "http://{address}/*" }}]')
-            with workspace.serve() as client:
-                for label, size, times in SIZES:
-                    calls = [({"url": f"http://{address}/{size}", "times": times}, str(size * times))]
-                    native = partial(natively, "get", address, size, times)
-                    yield compare(f"GET {label}", partial(client.time_calls, "get", calls), "a bare socket", native)
+            yield server.stdout.readline().strip()
         finally:
             server.kill()
+
+
+def http() -> Iterator[Figure]:
+    with native_server() as address:
+        workspace = Workspace("workload", config=f'{CONFIG}http = [{{ url = "http://{address}/*" }}]')
+        with workspace.serve() as client:
+            for label, size, times in SIZES:
+                calls = [({"url": f"http://{address}/{size}", "times": times}, str(size * times))]
+                native = partial(natively, "get", address, size, times)
+                yield compare(f"GET {label}", partial(client.time_calls, "get", calls), "a bare socket", native)
 
 
 def state() -> Iterator[Figure]:

@@ -40,5 +40,18 @@ def beside(label: str, guest: str, against: str, peer: Callable[[], Client], cal
         yield Figure(f"{label}, {what}", unit, ours, theirs, against)
 
 
+def private_memory_mib(start: Callable[[], Client]) -> float:
+    """Unlike peak memory, this leaves out the pages of the binary, which every process of it shares."""
+    with start() as client:
+        client.time_echoes(5000, 32)
+        return client.memory_mib("RssAnon")
+
+
+def private_memory() -> Iterator[Figure]:
+    starts = (Workspace("basic").serve, typescript)
+    ours, theirs = (median(private_memory_mib(start) for _ in range(3)) for start in starts)
+    yield Figure("Rust tool, private memory after 5,000 calls", "MiB", ours, theirs, "TypeScript SDK")
+
+
 rust_tool = partial(beside, "Rust tool", "basic", "TypeScript SDK", typescript, 10_000)
 python_tool = partial(beside, "Python tool", "python", "Python SDK", python, 2_000)

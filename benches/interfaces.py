@@ -4,7 +4,6 @@ import json
 import os
 import selectors
 import socket
-import subprocess
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -101,16 +100,8 @@ def time_posts(connections: list[socket.socket], token: str, count: int) -> floa
 def over_http() -> Iterator[Figure]:
     workspace = Workspace("basic")
     token = json.loads(workspace.run("token", "create", "bench", "--json"))["token"]
-    command = workspace.command("serve", "--http", "127.0.0.1:0")
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, workspace.serve() as stdio:
-        try:
-            assert server.stderr
-            port = int(server.stderr.readline().rsplit(":", 1)[1])
-            connections = [socket.create_connection(("127.0.0.1", port)) for _ in range(200)]
-            for what, clients in [("1 client", 1), ("200 clients", 200)]:
-                ours = partial(time_posts, connections[:clients], token, 4000)
-                yield compare(
-                    f"a call over HTTP, {what}", ours, "one on stdio", lambda: stdio.time_echoes(4000) / 4000, 5
-                )
-        finally:
-            server.kill()
+    with workspace.serve_http() as port, workspace.serve() as stdio:
+        connections = [socket.create_connection(("127.0.0.1", port)) for _ in range(200)]
+        for what, clients in [("1 client", 1), ("200 clients", 200)]:
+            ours = partial(time_posts, connections[:clients], token, 4000)
+            yield compare(f"a call over HTTP, {what}", ours, "one on stdio", lambda: stdio.time_echoes(4000) / 4000, 5)

@@ -3,11 +3,15 @@
 import sys
 from collections.abc import Callable, Iterator
 
+import apis
+import authoring
 import capabilities
+import console
 import headline
 import interfaces
 import scale
 import soak
+import tool_search
 from figures import Figure
 from plot import plot
 from workspace import BUILT
@@ -15,6 +19,9 @@ from workspace import BUILT
 BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "rust": headline.rust_tool,
     "python": headline.python_tool,
+    "memory": headline.private_memory,
+    "first": authoring.first_call,
+    "rebuild": authoring.rebuilds,
     "call": interfaces.command_line,
     "loop": interfaces.agent_loop,
     "sync": interfaces.synced_call,
@@ -23,6 +30,9 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "files": capabilities.files,
     "requests": capabilities.http,
     "state": capabilities.state,
+    "apis": apis.apis,
+    "search": tool_search.search,
+    "console": console.filters,
     "components": scale.components,
     "rules": scale.rules,
     "soak": soak.soak,

@@ -6,13 +6,20 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
 from stdio import Client
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILT = ROOT / "target" / "bench"
 BINARY = Path(os.environ.get("BENCH_BINARY", ROOT / "target" / "release" / "toolward"))
+
+
+def cache_folder() -> Path:
+    return Path(os.environ["XDG_CACHE_HOME"]) / "toolward"
 
 
 def time_process(command: list[str | Path]) -> float:
@@ -33,12 +40,21 @@ class Workspace:
             self.add(guest, guest)
         self.configure(config)
 
+    @classmethod
+    def bundled(cls, config: str = "") -> Self:
+        """With the tools that `init` gives."""
+        workspace = cls()
+        subprocess.run(workspace.command("init"), check=True, capture_output=True)
+        workspace.configure(config)
+        return workspace
+
     def add(self, guest: str, name: str) -> None:
         shutil.copy(BUILT / "guests" / f"{guest}.wasm", self.dir / "tools" / f"{name}.wasm")
 
     def configure(self, config: str) -> None:
         (self.dir / "toolward.toml").write_text(config)
-        self.run("tools")
+        if config or any((self.dir / "tools").iterdir()):
+            self.run("tools")
         self.run("audit", "--last", "1")
 
     def command(self, *args: str) -> list[str | Path]:
@@ -52,6 +68,17 @@ class Workspace:
 
     def serve(self) -> Client:
         return Client(self.command("serve"))
+
+    @contextmanager
+    def serve_http(self) -> Iterator[int]:
+        """Gives the port."""
+        command = self.command("serve", "--http", "127.0.0.1:0")
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+            try:
+                assert server.stderr
+                yield int(server.stderr.readline().rsplit(":", 1)[1])
+            finally:
+                server.kill()
 
     def records(self) -> int:
         return int(json.loads(self.run("audit", "verify", "--json"))["records"])
