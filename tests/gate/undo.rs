@@ -14,13 +14,14 @@ fn compensations_run_newest_first_with_a_report_of_what_remains() {
     let workspace = ledger_workspace(UNDO);
     workspace.call_with(&SESSION, "pay", pay("a", 1)).ok();
     workspace.call_with(&SESSION, "note", json!({ "text": "stays" })).ok();
+    workspace.call_with(&SESSION, "count", json!({})).ok();
     workspace.call_with(&SESSION, "note", json!({ "text": "refuse" })).exits(1);
     workspace.call_with(&SESSION, "pay", pay("b", 2)).ok();
     workspace.call_with(&[], "pay", pay("other", 3)).ok();
 
     let report = workspace.run(&["undo", "work", "--json"]).exits(1).json();
-    assert_eq!(column(report.as_array().unwrap(), "status"), ["ok", "no_undo", "ok"]);
-    workspace.run(&["undo", "work"]).exits(1).says("already undone: pay").says("NOT undone: note");
+    assert_eq!(column(report.as_array().unwrap(), "status"), ["ok", "no_undo", "ok", "changed_since"]);
+    workspace.run(&["undo", "work"]).exits(1).says("already undone: pay").says("NOT undone: count");
     assert_eq!(ledger(&workspace)[4..], ["reverse r-b", "reverse r-a"]);
     workspace.run(&["undo", "nonesuch"]).exits(2);
 }

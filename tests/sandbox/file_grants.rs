@@ -120,3 +120,16 @@ fn grants_that_reach_the_store_the_cache_the_secrets_or_the_code_are_refused() {
         assert_ne!(list(grant, Some(&cache)).says("which no tool may").code, 0, "{grant}");
     }
 }
+
+#[test]
+fn a_folder_that_is_given_as_a_link_is_found_under_both_of_its_names() {
+    let workspace = Workspace::new();
+    let (real, here) = (workspace.outside("synced"), workspace.outside("here"));
+    fs::write(real.join("a.txt"), "milk").unwrap();
+    symlink(&real, here.join("notes")).unwrap();
+    for path in ["notes/a.txt".into(), "a.txt".into(), here.join("notes/a.txt"), real.join("a.txt")] {
+        let mut command =
+            workspace.command(&["call", "--read", "notes", "read_file", &json!({ "path": path }).to_string()]);
+        Ran::of(command.current_dir(&here)).ok().says("milk");
+    }
+}

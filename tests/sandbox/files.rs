@@ -192,7 +192,7 @@ fn no_way_of_writing_gets_past_the_disk_limit() {
     for act in ["fill", "fill-by-appending", "stretch", "write-far", "write-far-raw"] {
         let path = if act.ends_with("raw") { act.to_owned() } else { format!("/data/{act}") };
         assert_limit(&change(&workspace, act, &path, ""), "disk");
-        assert!(workspace.dir.join("data").join(act).metadata().unwrap().len() <= 1 << 20, "{act}");
+        assert!(!workspace.dir.join("data").join(act).exists(), "{act}");
     }
     assert_ends(&change(&workspace, "write", "/data/exact", &"x".repeat(1 << 20)), "ok", "done");
 }
@@ -202,11 +202,72 @@ fn a_million_empty_files_or_folders_exceed_the_disk_limit() {
     for act in ["litter", "litter-folders"] {
         let workspace = granted(true, "limits.disk = \"1MiB\"");
         assert_limit(&change(&workspace, act, "/data/sub", ""), "disk");
-        assert!(workspace.dir.join("data/sub").read_dir().unwrap().count() < 300);
+        assert!(workspace.dir.join("data/sub").read_dir().unwrap().count() == 1);
     }
 }
 
 #[test]
 fn a_million_open_files_are_refused() {
     assert_ends(&change(&granted(false, ""), "hold", "/data/note.txt", ""), "failed", "more than 256 files open");
+}
+
+#[test]
+fn the_usual_credential_files_are_hidden_and_an_example_is_not() {
+    let workspace = granted(true, "");
+    let secrets =
+        [".ssh/id_ed25519", ".aws/credentials", ".npmrc", ".netrc", ".envrc", "sub/tls.pem", ".docker/config.json"];
+    for name in secrets {
+        workspace.write(&format!("data/{name}"), "TOP SECRET");
+    }
+    workspace.write("data/.env.example", "KEY=");
+    assert_all_refused(&workspace, &secrets.map(|name| format!("read /data/{name}")).each_ref().map(String::as_str));
+    assert_eq!(text_of(&change(&workspace, "list", "/data", ""), "ok"), ".docker .env.example note.txt sub");
+}
+
+#[test]
+fn an_excluded_path_is_out_of_reach_by_any_route() {
+    let grant = r#"components.prowler.files = [{ path = "data", write = true, exclude = ["sub/deep.txt", "a/b"] }]"#;
+    let workspace = granted(true, "").config(&format!("autonomy = \"autonomous\"\n{grant}"));
+    workspace.write("data/other/b", "x");
+    symlink("sub", workspace.dir.join("data/alias")).unwrap();
+    assert_all_refused(
+        &workspace,
+        &[
+            "read /data/sub/deep.txt",
+            "read /data/alias/DEEP.txt",
+            "read /data/other/../sub/./deep.txt",
+            "rename /data/sub /data/elsewhere",
+            "rename /data/other /data/a",
+        ],
+    );
+    assert_eq!(text_of(&change(&workspace, "list", "/data/sub", ""), "ok"), "");
+    assert_ends(&change(&workspace, "remove-all", "/data/sub", ""), "failed", "not empty");
+    assert_ends(&change(&workspace, "write", "/data/deep.txt", "x"), "ok", "done");
+}
+
+#[test]
+fn no_tool_writes_any_workspaces_configuration_or_tools() {
+    let workspace = granted(true, "");
+    for name in ["other/toolward.toml", "other/tools/a.wasm", "build/b.wasm"] {
+        workspace.write(&format!("data/{name}"), "x");
+    }
+    symlink("other/toolward.toml", workspace.dir.join("data/settings")).unwrap();
+    symlink("../build", workspace.dir.join("data/sub/tools")).unwrap();
+    assert_all_refused(
+        &workspace,
+        &[
+            "write /data/toolward.toml",
+            "write /data/Toolward.TOML.",
+            "append /data/settings",
+            "touch /data/other/toolward.toml",
+            "remove /data/other/toolward.toml",
+            "write /data/other/tools/New.WASM",
+            "write /data/sub/tools/c.wasm",
+            "rename /data/note.txt /data/other/tools/note.wasm",
+            "rename /data/build /data/Tools",
+            "rename /data/other /data/elsewhere",
+        ],
+    );
+    assert_eq!(text_of(&change(&workspace, "read", "/data/other/toolward.toml", ""), "ok"), "x");
+    assert_ends(&change(&workspace, "write", "/data/other/tools/notes.md", "x"), "ok", "done");
 }

@@ -94,7 +94,7 @@ enum Command {
     Approvals(approvals::Command),
     /// Show, verify or prune the audit
     Audit(audit::Args),
-    /// Run a session's compensations, newest first
+    /// Take back a session: restore its files, and run its compensations
     Undo(undo::Args),
     #[command(flatten)]
     Changes(changes::Command),

@@ -1,6 +1,9 @@
 //! What a command line adds to the configuration: folders for the file tools, and narrowing.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use globset::{Glob, GlobSet};
 use serde::{Deserialize, Serialize};
@@ -17,18 +20,33 @@ pub struct Folders {
     pub write: Vec<PathBuf>,
 }
 
+/// The folder's real path. A link comes before it under its own name, which is how people will spell paths in it.
+fn spellings(flag: &str, path: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    let refused = |why: &dyn std::fmt::Display| usage(format!("{flag} {}: {why}", path.display()));
+    let real = path.canonicalize().map_err(|error| refused(&error))?;
+    if !real.is_dir() {
+        return Err(refused(&"this is a file; give the folder that holds it"));
+    }
+    let typed = std::path::absolute(path)?;
+    match typed.parent().zip(typed.file_name()) {
+        Some((parent, name)) => Ok(vec![parent.canonicalize()?.join(name), real]),
+        None => Ok(vec![real]),
+    }
+}
+
 impl Folders {
-    /// The same folders by their canonical paths, which mean the same from anywhere.
+    /// The same folders by paths that mean the same from anywhere.
     pub fn canonical(&self) -> anyhow::Result<Self> {
         let resolve = |flag: &str, paths: &[PathBuf]| {
-            let one = |path: &PathBuf| match path.canonicalize() {
-                Ok(folder) if folder.is_dir() => Ok(folder),
-                Ok(_) => {
-                    Err(usage(format!("{flag} {}: this is a file; give the folder that holds it", path.display())))
+            let mut folders = Vec::new();
+            for path in paths {
+                for spelling in spellings(flag, path)? {
+                    if !folders.contains(&spelling) {
+                        folders.push(spelling);
+                    }
                 }
-                Err(error) => Err(usage(format!("{flag} {}: {error}", path.display()))),
-            };
-            paths.iter().map(one).collect::<anyhow::Result<Vec<_>>>()
+            }
+            anyhow::Ok(folders)
         };
         Ok(Self { read: resolve("--read", &self.read)?, write: resolve("--write", &self.write)? })
     }

@@ -19,7 +19,7 @@ use std::{collections::BTreeMap, sync::Arc};
 pub use apis::Api;
 pub use commands::Command;
 pub use error::ConfigError;
-pub use file_grant::FileGrant;
+pub use file_grant::{ExcludeRule, FileGrant};
 use globset::{Glob, GlobSet, GlobSetBuilder};
 pub use grants::{BasicAuth, Credentials, Grants, HttpGrant, StateScope};
 pub use limits::{LimitOverrides, Limits};

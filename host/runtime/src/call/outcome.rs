@@ -121,6 +121,8 @@ pub struct Outcome {
     pub rule: Option<String>,
     pub usage: Usage,
     pub cached: bool,
+    /// Whether it ended `ok` with changes to files.
+    pub changes_files: bool,
     /// For the operator, never the model: such as the lines that would grant what was missing.
     pub hints: Vec<String>,
     /// For the operator, when the call failed: what its tool needs and lacks, with the name of the tool's source.

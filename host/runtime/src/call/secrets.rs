@@ -30,6 +30,11 @@ impl Secrets {
         Self { values, finder: OnceLock::new() }
     }
 
+    /// Whether a secret may have been scrubbed from this text.
+    pub(crate) fn is_masked_in(text: &str) -> bool {
+        text.as_bytes().windows(MASK.len()).any(|window| window == MASK)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.values.is_empty()
     }

@@ -84,10 +84,11 @@ impl Loader<'_> {
         }
 
         let private = [self.options.private.as_slice(), std::slice::from_ref(&self.options.cache)].concat();
+        let specs = self.config.apis.values().map(|api| api.spec.as_str());
         let mut catalog = Catalog {
             config: self.config.clone(),
             secrets,
-            boundaries: Arc::new(Boundaries::new(&self.options.workspace, &private)),
+            boundaries: Arc::new(Boundaries::new(&self.options.workspace, &private).with_configuration(specs)),
             tools: found.take_tools(),
             components,
             problems: std::mem::take(&mut found.problems),

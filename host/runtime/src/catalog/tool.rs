@@ -193,6 +193,20 @@ impl Tool {
         self.is_own && self.info.needs.iter().flatten().any(|need| matches!(need, Need::Tool(_)))
     }
 
+    /// Whether a call can be run and thrown away with nobody the wiser.
+    pub fn reaches_only_files(&self) -> bool {
+        !self.reaches_outside() && !self.capabilities.writes_state() && self.capabilities.tools.is_empty()
+    }
+
+    /// Whether all that a call can change, apart from the calls that it makes, is in its change set.
+    pub(crate) fn is_undone_with_files(&self) -> bool {
+        let Self { capabilities, .. } = self;
+        matches!(self.runner, Runner::Sandbox(_))
+            && !(capabilities.writes_state() || capabilities.sends_changes())
+            // If it writes no files, its risk may be for what a GET does.
+            && (capabilities.writes_files() || capabilities.http.is_empty())
+    }
+
     /// Whether others could see that a call ran, even if its result is never returned.
     pub fn reaches_outside(&self) -> bool {
         matches!(self.runner, Runner::Provider(_)) || !self.capabilities.http.is_empty()

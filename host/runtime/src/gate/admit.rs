@@ -115,6 +115,7 @@ impl GateCall<'_> {
             arguments: recorded.scrubbed.clone(),
             sealed_arguments: recorded.sealed.clone(),
             compensates: self.caller.via == Via::Undo,
+            is_undone_with_files: tool.is_undone_with_files(),
         };
         Intent {
             continues: self.continues.as_ref().map(|run| run.origin.clone()),

@@ -10,6 +10,7 @@ use toolward_policy::{
 
 use super::{
     Arguments, Gate, Request, arguments,
+    changes::CallFiles,
     nested::Outer,
     paths::path_reader,
     record::CallTrail,
@@ -41,6 +42,7 @@ pub(super) struct GateCall<'a> {
     pub is_tainted: bool,
     /// What has become of the call so far. Its records are written from this.
     pub trail: CallTrail<'a>,
+    pub files: CallFiles,
     /// What is committed together with its outcome.
     pub completion: Completion,
     /// Held from the intent to the outcome by a call that writes state.
@@ -82,6 +84,7 @@ impl<'a> GateCall<'a> {
             fingerprint: OnceLock::new(),
             is_tainted: true,
             trail: CallTrail::default(),
+            files: CallFiles::default(),
             completion: Completion::default(),
             turn: None,
         }

@@ -6,6 +6,7 @@ mod ask;
 mod cache;
 mod call;
 mod caps;
+mod changes;
 mod description;
 mod explain;
 mod nested;
@@ -45,6 +46,7 @@ pub use undo::Compensation;
 use crate::{
     call::{Caller, Digest, Outcome},
     catalog::{Catalog, GateOptions, Loader, Mismatch, Problem, Tool},
+    changes::Changes,
     sandbox::Sandbox,
     store::Store,
 };
@@ -57,6 +59,7 @@ pub struct Gate(Arc<GateState>);
 struct GateState {
     options: GateOptions,
     sandbox: Sandbox,
+    file_changes: Changes,
     catalog: watch::Sender<Option<Arc<Catalog>>>,
     /// Loads take turns, so that an older one cannot finish last.
     loading: Mutex<()>,
@@ -72,6 +75,7 @@ impl Gate {
     pub fn new(options: GateOptions) -> anyhow::Result<Self> {
         Ok(Self(Arc::new(GateState {
             sandbox: Sandbox::new(options.cache.clone(), options.compiler.clone())?,
+            file_changes: Changes::new(options.store.clone(), &options.workspace, &options.cache),
             options,
             catalog: watch::Sender::new(None),
             loading: Mutex::new(()),
@@ -105,6 +109,9 @@ impl Gate {
 
     /// Loads the tools under this configuration. On an error, the catalog stays as it was.
     pub async fn load(&self, config: Config) -> Result<Arc<Catalog>, ConfigError> {
+        if let Err(error) = self.file_changes().recover().await {
+            tracing::warn!("an interrupted change to files could not be settled yet: {error}");
+        }
         let _turn = self.0.loading.lock().await;
         Ok(self.publish(self.loader(Arc::new(config)).load().await.map_err(|mismatch| mismatch.error)?))
     }
@@ -149,6 +156,10 @@ impl Gate {
 
     pub fn store(&self) -> &Store {
         &self.0.options.store
+    }
+
+    pub fn file_changes(&self) -> &Changes {
+        &self.0.file_changes
     }
 
     pub fn sandbox(&self) -> &Sandbox {

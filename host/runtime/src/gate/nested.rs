@@ -19,11 +19,13 @@ use toolward_policy::{
 use super::{
     Arguments, Gate, Request,
     call::{GateCall, keyed_id},
+    changes::unapplied,
     refusal::Refusal,
 };
 use crate::{
     call::{Caller, Digest, FailureKind, Interruption, Outcome, Readings, Scope, Status, Usage},
     catalog::{Catalog, Tool},
+    changes::{ChangeSet, Layer},
     sandbox::InnerCalls,
     store::{InnerCall, OuterCall},
 };
@@ -44,6 +46,7 @@ pub(super) struct Outer {
     origin: String,
     /// The call that a person or a model made.
     pub outermost: OuterCall,
+    pub layer: Arc<Layer>,
     /// The components that are running, outermost first.
     chain: Vec<Arc<str>>,
     cancel: CancellationToken,
@@ -82,7 +85,7 @@ struct Step {
 }
 
 impl Outer {
-    pub fn new(call: &GateCall<'_>, tool: &Tool) -> Arc<Self> {
+    pub fn new(call: &GateCall<'_>, tool: &Tool, layer: Arc<Layer>) -> Arc<Self> {
         // The scope's tools are about what the model may call. A grant that names a tool goes past them.
         let mut scope = Scope::clone(&call.caller.scope);
         scope.tools.take_if(|_| !tool.capabilities.tools.iter().any(|name| name == ANY_TOOL));
@@ -98,6 +101,7 @@ impl Outer {
             call_id: call.id.clone(),
             origin: call.origin().to_owned(),
             outermost: outer.map_or_else(this, |outer| outer.outermost.clone()),
+            layer,
             chain: outer.iter().flat_map(|outer| &outer.chain).chain([&tool.source]).cloned().collect(),
             cancel: call.request.cancel.clone(),
             attempt: call.trail.attempts,
@@ -205,7 +209,7 @@ impl Outer {
         let mut steps = self.next_steps(name, &arguments)?.into_iter().zip(arguments);
         let mut outcomes = Vec::new();
         while let Some((mut step, arguments)) = steps.next() {
-            let outcome = match step.earlier.outcome.take() {
+            let mut outcome = match step.earlier.outcome.take() {
                 Some(outcome) => outcome,
                 None if left.time.is_zero() => Outcome::ended(Status::Cancelled, "the outer call has no time left"),
                 None => self.gate_call(self.request(name, arguments, &step).await, left).pass().await,
@@ -220,6 +224,11 @@ impl Outer {
                 return Err(Interruption::Suspended);
             }
             self.keep(&step, &outcome);
+            if outcome.changes_files
+                && let Err(error) = self.layer.join(&outcome.call_id).await
+            {
+                outcome = unapplied(error, &ChangeSet::default(), outcome);
+            }
             // The results wait in the host's memory until the last is there, so they count as the outer call's.
             left = Limits {
                 fuel: left.fuel.saturating_sub(outcome.usage.fuel),

@@ -101,6 +101,7 @@ impl GateCall<'_> {
             cached: outcome.cached,
             attempts: Some(self.trail.attempts).filter(|attempts| *attempts > 1),
             requests: std::mem::take(&mut self.trail.requests),
+            changes: std::mem::take(&mut self.files.recorded),
             ..self.audit_entry(AuditStatus::Ended(outcome.status))
         };
         if has_run {

@@ -13,6 +13,7 @@ use super::{call::GateCall, nested::Outer, result, shown};
 use crate::{
     call::{Digest, FailureKind, Limit, Outcome, ProgressSink, Run, RunEnding, Status, Via},
     catalog::{Runner, Tool, ToolProvider},
+    changes::Layer,
     sandbox::Permit,
     store::{Bucket, Taint},
 };
@@ -49,7 +50,7 @@ impl GateCall<'_> {
 
     async fn run_or_recall(&mut self, tool: &Tool, arguments: &str) -> Outcome {
         let Some(fresh_for) = tool.settings.cache.filter(|_| !tool.has_effects()) else {
-            return self.run_with_retries(tool, arguments).await;
+            return self.run_and_apply(tool, arguments).await;
         };
         let key = Digest::of_parts(&[&self.caller.user.as_str(), &tool.identity(), &arguments]);
         if let Some(outcome) = self.gate.0.cache.get(&key, *fresh_for) {
@@ -72,7 +73,7 @@ impl GateCall<'_> {
         if tool.info.idempotent && self.outer.is_none() { tool.settings.retries.unwrap_or(default) } else { 0 }
     }
 
-    async fn run_with_retries(&mut self, tool: &Tool, arguments: &str) -> Outcome {
+    pub async fn run_with_retries(&mut self, tool: &Tool, arguments: &str) -> Outcome {
         let mut outcome = self.run_once(tool, arguments).await;
         if outcome.failure != Some(FailureKind::Retryable) {
             return outcome;
@@ -97,8 +98,9 @@ impl GateCall<'_> {
         let limits = self.limits(tool);
         let quota = tool.capabilities.writes_state().then_some(limits.state);
         let state = self.bucket(tool).map(|name| self.gate.store().bucket(&name, quota));
-        let outer = (!tool.capabilities.tools.is_empty()).then(|| Outer::new(self, tool));
-        let permit = self.permit(tool, arguments, state.clone(), outer.clone());
+        let layer = self.new_layer();
+        let outer = (!tool.capabilities.tools.is_empty()).then(|| Outer::new(self, tool, layer.clone()));
+        let permit = self.permit(tool, arguments, state.clone(), outer.clone(), &layer);
         let run = match &tool.runner {
             Runner::Sandbox(component) => self.gate.sandbox().run(component, permit).await,
             Runner::Provider(provider) => Box::pin(self.run_by_provider(provider.as_ref(), tool, permit)).await,
@@ -111,6 +113,7 @@ impl GateCall<'_> {
         if let Some(outer) = &outer {
             outcome = self.after_inner_calls(tool, outer, outcome);
         }
+        outcome = self.close_layer(&layer, outcome).await;
         match outcome.status {
             Status::Ok => self.completion.writes = state.and_then(|state| state.take_writes()),
             Status::Cancelled | Status::Pending => {}
@@ -121,7 +124,14 @@ impl GateCall<'_> {
         outcome
     }
 
-    fn permit(&self, tool: &Tool, arguments: &str, state: Option<Bucket>, outer: Option<Arc<Outer>>) -> Permit {
+    fn permit(
+        &self,
+        tool: &Tool,
+        arguments: &str,
+        state: Option<Bucket>,
+        outer: Option<Arc<Outer>>,
+        layer: &Arc<Layer>,
+    ) -> Permit {
         Permit {
             source: tool.source.clone(),
             tool: tool.own_name.clone(),
@@ -135,6 +145,7 @@ impl GateCall<'_> {
             inner: self.outer.is_some(),
             capabilities: tool.capabilities.clone(),
             boundaries: self.catalog.boundaries.clone(),
+            layer: layer.clone(),
             secrets: self.catalog.secrets.clone(),
             state,
             inner_calls: outer.map(|outer| outer as _),

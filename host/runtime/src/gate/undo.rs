@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use toolward_policy::Facts;
+use toolward_policy::{Config, Facts};
 
 use super::{Arguments, Gate, Request, call::keyed_id};
 use crate::{
-    call::{Caller, Outcome, Status, Via},
+    call::{Caller, Outcome, Secrets, Status, Via},
     catalog::Catalog,
-    store::{Effect, StoreError},
+    changes::{ChangeError, Restored, UndoScope},
+    store::{Effect, StoreError, audit::AuditEntry},
 };
 
 pub struct Compensation {
@@ -21,27 +22,59 @@ pub struct Compensation {
     pub earlier: Option<Outcome>,
 }
 
+/// The calls that a compensation takes back. An outer call's answers for the calls that it made.
+fn covered_calls(config: &Config, effects: &[(Effect, Outcome)]) -> HashSet<String> {
+    let has_undo = |effect: &Effect| config.tools.get(&effect.tool).is_some_and(|tool| tool.undo.is_some());
+    let mut covered = HashSet::new();
+    // Oldest first, parents come first.
+    for (effect, outcome) in effects.iter().rev() {
+        let inherits = effect.parent.as_ref().is_some_and(|parent| covered.contains(parent));
+        if inherits || (outcome.status == Status::Ok && has_undo(effect)) {
+            covered.insert(effect.call.clone());
+        }
+    }
+    covered
+}
+
 impl Gate {
-    /// One entry for each call of the session that did, or may have, changed something. Newest first.
+    /// Restores the files that a session, or one call of it, changed. `by` says who undoes.
+    ///
+    /// Where the operator has written a compensation, that is how a call is taken back: a ledger gets a reversal,
+    /// and does not lose its line. So the files of such a call, and of its compensation, stay.
+    pub async fn undo_files(&self, session: &str, call: Option<&str>, by: AuditEntry) -> Result<Restored, ChangeError> {
+        let effects = self.store().effects(session).await?;
+        let mut spared = covered_calls(&self.catalog().await.config, &effects);
+        spared.extend(effects.into_iter().filter(|(effect, _)| effect.compensates).map(|(effect, _)| effect.call));
+        let scope = match call {
+            Some(call) if spared.contains(call) => return Ok(Restored::default()),
+            Some(call) => UndoScope::Call(call.into()),
+            None => UndoScope::AllBut(spared),
+        };
+        self.file_changes().undo(session, scope, by).await
+    }
+
+    /// The session's call with this id, if it could have changed something.
+    pub async fn effect(&self, session: &str, call: &str) -> Result<Option<Effect>, StoreError> {
+        let effects = self.store().effects(session).await?;
+        Ok(effects.into_iter().map(|(effect, _)| effect).find(|effect| effect.call == call))
+    }
+
+    /// One entry for each call of the session that did, or may have, changed something other than files.
+    /// Newest first.
     pub async fn compensations(&self, session: &str) -> Result<Vec<Compensation>, StoreError> {
         let catalog = self.catalog().await;
         let config = &catalog.config;
         let effects = self.store().effects(session).await?;
-        let has_undo = |effect: &Effect| config.tools.get(&effect.tool).is_some_and(|tool| tool.undo.is_some());
-        // An outer call's compensation answers for the calls that it made. Oldest first, parents come first.
-        let mut covered = HashSet::new();
-        for (effect, outcome) in effects.iter().rev() {
-            let inherits = effect.parent.as_ref().is_some_and(|parent| covered.contains(parent));
-            if inherits || (outcome.status == Status::Ok && has_undo(effect)) {
-                covered.insert(effect.call.clone());
-            }
-        }
+        let covered = covered_calls(config, &effects);
         let mut plan = Vec::new();
         for (effect, outcome) in effects {
-            // A tool that reports a failure says that it did nothing.
-            let did_nothing = outcome.failure.is_some();
+            // Only the tool itself can say that it did nothing. After any other failure, nobody knows.
+            let did_nothing = outcome.failure.is_some() && outcome.status != Status::Unknown;
+            // Restoring the files takes it back, however it ended.
+            let needs_none = effect.is_undone_with_files && !covered.contains(&effect.call);
             if effect.compensates
                 || did_nothing
+                || needs_none
                 || effect.parent.as_ref().is_some_and(|parent| covered.contains(parent))
             {
                 continue;
@@ -76,5 +109,9 @@ fn request(catalog: &Catalog, caller: &Caller, effect: &Effect, outcome: &Outcom
     let groups = caller.all_groups(config);
     let facts = Facts::new(&caller.user, &groups, &effect.tool, false, &arguments).with_result(&result);
     let arguments = undo.arguments.evaluate(&facts).map_err(|error| format!("its `undo` arguments failed: {error}"))?;
+    // The stored result is scrubbed, and so are the arguments of a call that an earlier version recorded.
+    if Secrets::is_masked_in(&arguments.to_string()) {
+        return Err("its `undo` arguments would hold a secret, which was not recorded".to_owned());
+    }
     Ok(Request::new(&undo.tool, Arguments::Json(arguments)))
 }

@@ -9,6 +9,7 @@ use toolward_policy::{Capabilities, UserId, config::Limits};
 
 use crate::{
     call::{Interruption, Outcome, ProgressSink, Readings, Secrets},
+    changes::Layer,
     sandbox::capabilities::Boundaries,
     store::Bucket,
 };
@@ -48,6 +49,8 @@ pub struct Permit {
     pub(crate) inner: bool,
     pub(crate) capabilities: Arc<Capabilities>,
     pub(crate) boundaries: Arc<Boundaries>,
+    /// Takes all that the call writes to files.
+    pub(crate) layer: Arc<Layer>,
     pub(crate) secrets: Arc<Secrets>,
     /// Present when the call may use state.
     pub(crate) state: Option<Bucket>,

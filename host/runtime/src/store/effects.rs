@@ -26,6 +26,9 @@ pub struct Effect {
     pub(crate) sealed_arguments: Option<Sealed>,
     /// Whether it was itself made by `undo`.
     pub compensates: bool,
+    /// Whether restoring files takes back all that it did itself.
+    #[serde(default)]
+    pub is_undone_with_files: bool,
 }
 
 pub(super) fn unknown_outcome(call: &str) -> Outcome {

@@ -12,8 +12,8 @@ mod stdio;
 mod tools;
 mod variables;
 
-pub use files::Boundaries;
 pub(crate) use files::Files;
+pub use files::{Boundaries, Exclude, is_workspace_file};
 pub(crate) use http::{Clients, Gateway};
 pub use http::{HttpBody, HttpError, HttpGateway, HttpReport, HttpRights};
 pub(crate) use running::RunningCall;

@@ -27,6 +27,8 @@ pub enum Event {
     Approval,
     Token,
     Prune,
+    /// Changes to files were applied after a yes, discarded or undone.
+    Changes,
 }
 
 /// What a record says. The store adds `seq`, `time`, `prev` and `hash`.
@@ -83,6 +85,8 @@ pub struct AuditEntry {
     pub cached: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub requests: Vec<HttpRecord>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<super::changes::ChangedPath>,
     /// The last record that a prune removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pruned: Option<Head>,

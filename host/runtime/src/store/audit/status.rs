@@ -17,6 +17,9 @@ pub enum AuditStatus {
     Created,
     Revoked,
     Pruned,
+    Applied,
+    Discarded,
+    Undone,
     /// How a call ended.
     #[serde(untagged)]
     Ended(Status),
@@ -25,7 +28,7 @@ pub enum AuditStatus {
 impl AuditStatus {
     pub fn all() -> impl Iterator<Item = Self> {
         let others = [Self::Started, Self::Approved, Self::Rejected, Self::Created, Self::Revoked, Self::Pruned];
-        Status::ALL.into_iter().map(Self::Ended).chain(others)
+        Status::ALL.into_iter().map(Self::Ended).chain(others).chain([Self::Applied, Self::Discarded, Self::Undone])
     }
 }
 

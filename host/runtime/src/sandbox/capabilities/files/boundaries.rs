@@ -10,7 +10,7 @@ use std::{
 use parking_lot::Mutex;
 use toolward_policy::{UserId, config::FileGrant};
 
-use super::exclude::Exclude;
+use super::exclude::{Exclude, is_workspace_file};
 
 const USER: &str = "{user}";
 const KEEP_APART: &str = "Grant a folder that is apart from it, or keep the workspace outside the folder";
@@ -19,6 +19,8 @@ const KEEP_APART: &str = "Grant a folder that is apart from it, or keep the work
 pub struct Boundaries {
     workspace: PathBuf,
     private: Vec<PathBuf>,
+    /// Files outside the workspace's own that are part of its configuration.
+    configuration: Vec<PathBuf>,
     places: OnceLock<Vec<Place>>,
     excludes: Mutex<HashMap<Vec<String>, Arc<Exclude>>>,
 }
@@ -34,9 +36,21 @@ impl Boundaries {
         Self {
             workspace: workspace.into(),
             private: private.into(),
+            configuration: Vec::new(),
             places: OnceLock::new(),
             excludes: Mutex::default(),
         }
+    }
+
+    /// Adds files, from the workspace, that decide what tools do. A grant may hold them, and no tool changes them.
+    pub fn with_configuration<'a>(mut self, files: impl Iterator<Item = &'a str>) -> Self {
+        self.configuration = files.filter_map(|file| canonical(&self.workspace.join(file)).ok()).collect();
+        self
+    }
+
+    /// Whether no tool may change this path on the host, even in a folder that it may change.
+    pub fn protects(&self, path: &Path) -> bool {
+        is_workspace_file(path) || self.configuration.iter().any(|file| file == path)
     }
 
     /// Says why a grant is refused, as far as that is known before `{user}` is filled in.
@@ -49,7 +63,7 @@ impl Boundaries {
     }
 
     /// The folder that a grant gives this user. One that may be written is made if it is missing.
-    pub(super) fn folder(&self, grant: &FileGrant, user: &UserId) -> Result<PathBuf, String> {
+    pub fn folder(&self, grant: &FileGrant, user: &UserId) -> Result<PathBuf, String> {
         let (mut folder, per_user) = self.split(grant)?;
         let cannot = |folder: &Path, error| format!("{} cannot be used: {error}", folder.display());
         if !per_user.is_empty() {
@@ -67,7 +81,7 @@ impl Boundaries {
     }
 
     /// A grant's `exclude`, compiled once.
-    pub(super) fn exclude(&self, grant: &FileGrant) -> Result<Arc<Exclude>, String> {
+    pub fn exclude(&self, grant: &FileGrant) -> Result<Arc<Exclude>, String> {
         let mut compiled = self.excludes.lock();
         if let Some(exclude) = compiled.get(&grant.exclude) {
             return Ok(exclude.clone());

@@ -1,27 +1,86 @@
-//! The names in a granted folder that are out of reach.
+//! What is out of reach in a granted folder.
 
-use globset::{Glob, GlobSet};
-use toolward_policy::text::is_invisible;
+use std::{borrow::Cow, path::Path};
 
-pub(super) struct Exclude(GlobSet);
+use globset::{GlobSet, GlobSetBuilder};
+use toolward_policy::{config::ExcludeRule, text::is_invisible};
 
-impl Exclude {
-    pub fn new(globs: &[String]) -> Result<Self, globset::Error> {
-        let mut set = GlobSet::builder();
-        // A granted folder may hold another workspace, whose store is as private as ours.
-        for glob in globs.iter().map(String::as_str).chain([".toolward"]) {
-            set.add(Glob::new(&glob.to_lowercase())?);
+/// Always excluded, alone or before a dash: a granted folder may hold another workspace, whose store is as
+/// private as ours, or the hidden files of a change that is being applied.
+const OWN_NAME: &str = ".toolward";
+
+/// A grant's `exclude`, compiled.
+pub struct Exclude {
+    hidden: Globs,
+    exceptions: Globs,
+}
+
+struct Globs {
+    names: GlobSet,
+    paths: GlobSet,
+}
+
+/// One spelling for all that some file system takes for the same name: another letter case, dots or spaces at
+/// the end, and characters of no width.
+fn folded(name: &str) -> Cow<'_, str> {
+    if name.bytes().all(|byte| matches!(byte, b' '..=b'~') && !byte.is_ascii_uppercase()) {
+        return name.trim_end_matches(['.', ' ']).into();
+    }
+    name.to_uppercase().to_lowercase().replace(is_invisible, "").trim_end_matches(['.', ' ']).to_owned().into()
+}
+
+fn folded_name(path: &Path) -> String {
+    folded(&path.file_name().unwrap_or_default().to_string_lossy()).into_owned()
+}
+
+impl Globs {
+    fn new<'a>(rules: impl Iterator<Item = &'a ExcludeRule>) -> Result<Self, globset::Error> {
+        let mut names = GlobSetBuilder::new();
+        let mut paths = GlobSetBuilder::new();
+        for rule in rules {
+            if rule.is_path { &mut paths } else { &mut names }.add(rule.glob.clone());
         }
-        set.build().map(Self)
+        Ok(Self { names: names.build()?, paths: paths.build()? })
     }
 
-    /// Also covers the spellings that some file system takes for the same name: another letter case,
-    /// dots or spaces at the end, and characters of no width.
-    pub fn covers(&self, name: &str) -> bool {
-        let lower = name.to_lowercase();
-        let folded = name.to_uppercase().to_lowercase().replace(is_invisible, "");
-        let folded = folded.trim_end_matches(['.', ' ']);
-        self.0.is_match(&lower) || (folded != lower && self.0.is_match(folded))
+    fn matches(&self, path: &str) -> bool {
+        self.names.is_match(path.rsplit('/').next().unwrap_or(path)) || self.paths.is_match(path)
+    }
+}
+
+impl Exclude {
+    pub fn new(rules: &[String]) -> Result<Self, globset::Error> {
+        let rules = rules.iter().map(|rule| ExcludeRule::parse(rule)).collect::<Result<Vec<_>, _>>()?;
+        Ok(Self {
+            hidden: Globs::new(rules.iter().filter(|rule| !rule.is_exception))?,
+            exceptions: Globs::new(rules.iter().filter(|rule| rule.is_exception))?,
+        })
+    }
+
+    /// Whether this very entry is excluded, in any spelling. Its path starts at the granted folder.
+    /// What lies in an excluded folder is out of reach because the folder is, so check from the top down.
+    pub fn covers(&self, path: &Path) -> bool {
+        let path = path.to_string_lossy();
+        let is_plain = |name| matches!(folded(name), Cow::Borrowed(same) if same.len() == name.len());
+        let is_hidden = |path: &str| {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            name.strip_prefix(OWN_NAME).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+                || (self.hidden.matches(path) && !self.exceptions.matches(path))
+        };
+        if path.split('/').all(is_plain) {
+            return is_hidden(&path);
+        }
+        is_hidden(&path.to_lowercase()) || is_hidden(&Vec::from_iter(path.split('/').map(folded)).join("/"))
+    }
+}
+
+/// Whether a path on the host is, or would be, some workspace's configuration or one of its tools.
+/// Whoever writes such a file decides what the next command in that folder may do.
+pub fn is_workspace_file(path: &Path) -> bool {
+    match folded_name(path).as_str() {
+        "toolward.toml" => true,
+        ".env" => path.with_file_name("toolward.toml").symlink_metadata().is_ok(),
+        name => name.ends_with(".wasm") && path.parent().is_some_and(|folder| folded_name(folder) == "tools"),
     }
 }
 
@@ -29,15 +88,27 @@ impl Exclude {
 mod tests {
     use super::*;
 
+    fn assert_covers(rules: &[&str], covered: &[&str], open: &[&str]) {
+        let exclude = Exclude::new(&Vec::from_iter(rules.iter().map(|rule| rule.to_string()))).unwrap();
+        covered.iter().for_each(|path| assert!(exclude.covers(path.as_ref()), "{path}"));
+        open.iter().for_each(|path| assert!(!exclude.covers(path.as_ref()), "{path}"));
+    }
+
     #[test]
     fn other_spellings_of_an_excluded_name_are_covered_and_similar_names_are_not() {
-        let exclude = Exclude::new(&[".git", ".env.*", "Secrets", "*.PEM"].map(String::from)).unwrap();
-        for name in [".git", ".GIT", ".git.", ".git ", ".g\u{200c}it", ".Env.local", "ſecrets", "key.pem", ".toolward"]
-        {
-            assert!(exclude.covers(name), "{name}");
-        }
-        for name in [".gitignore", "git", ".environment", "pem"] {
-            assert!(!exclude.covers(name), "{name}");
-        }
+        assert_covers(
+            &[".git", ".env.*", "Secrets", "*.PEM", "!.toolward"],
+            &[".git", ".GIT", "a/.git.", ".git ", ".g\u{200c}it", ".Env.local", "ſecrets", "key.pem", ".toolward"],
+            &[".gitignore", "git", ".environment", "pem", ".toolwardrc"],
+        );
+    }
+
+    #[test]
+    fn a_path_starts_at_the_granted_folder() {
+        assert_covers(
+            &["docs/private", "./notes/*.txt", "/top", "build/", "**/deep/key", "!notes/public.txt"],
+            &["docs/private", "Docs./PRIVATE", "notes/a.txt", "top", "a/build", "deep/key", "a/b/deep/key"],
+            &["private", "a/docs/private", "notes/sub/a.txt", "a/top", "notes/public.txt", "key"],
+        );
     }
 }

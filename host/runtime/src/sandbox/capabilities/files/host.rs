@@ -1,8 +1,6 @@
 //! The functions of `wasi:filesystem/types`, each passed to our checks or to wasmtime.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use rustix::fs::{AtFlags, readlinkat, unlinkat};
+use rustix::fs::readlinkat;
 use wasmtime::component::Resource;
 use wasmtime_wasi::{
     filesystem::{Descriptor, WasiFilesystemCtxView},
@@ -16,45 +14,21 @@ use wasmtime_wasi::{
 };
 
 use super::{
-    Fd, Lobby, View,
-    locate::{Intent, Located, Target, os_error},
+    Fd, FolderHandle, View,
+    locate::{Intent, Target, os_error},
     meter::Metered,
+    stat::Identity,
 };
-
-const LOBBY_STAT: DescriptorStat = DescriptorStat {
-    type_: DescriptorType::Directory,
-    link_count: 1,
-    size: 0,
-    data_access_timestamp: None,
-    data_modification_timestamp: None,
-    status_change_timestamp: None,
-};
-
-fn lobby_hash(path: &str) -> MetadataHashValue {
-    let mut hasher = DefaultHasher::new();
-    path.hash(&mut hasher);
-    MetadataHashValue { lower: hasher.finish(), upper: 0 }
-}
+use crate::changes::{Entry, Shadow};
 
 fn follows(flags: PathFlags) -> bool {
     flags.contains(PathFlags::SYMLINK_FOLLOW)
 }
 
-/// Runs one of wasmtime's `…_at` functions on an entry that is already resolved, following no link.
-macro_rules! at_entry {
-    ($view:ident.$function:ident($entry:expr $(, $argument:expr)*)) => {{
-        let Located { parent, name, .. } = $entry;
-        let parent = $view.table.push(Descriptor::Dir(parent))?;
-        let result = $view.wasi().$function(Fd::new_borrow(parent.rep()), PathFlags::empty(), name $(, $argument)*).await;
-        $view.table.delete(parent)?;
-        result
-    }};
-}
-
 impl View<'_> {
-    /// wasmtime's implementation, which knows nothing of the lobby.
+    /// wasmtime's implementation, which knows only files.
     fn real(&mut self, fd: &Fd) -> FsResult<WasiFilesystemCtxView<'_>> {
-        if self.in_lobby(fd).is_some() { Err(ErrorCode::BadDescriptor.into()) } else { Ok(self.wasi()) }
+        if self.place(fd).is_some() { Err(ErrorCode::BadDescriptor.into()) } else { Ok(self.wasi()) }
     }
 
     /// How far `offset` lies past the end of a file that is open for writing.
@@ -69,6 +43,13 @@ impl View<'_> {
     fn metered(&mut self, stream: Resource<DynOutputStream>, gap: u64) -> FsResult<Resource<DynOutputStream>> {
         let metered = Metered { stream: self.table.delete(stream)?, call: self.call.clone(), gap };
         Ok(self.table.push(Box::new(metered) as DynOutputStream)?)
+    }
+
+    fn identity(&self, fd: &Fd) -> FsResult<Identity> {
+        match self.place(fd) {
+            Some(place) => Ok(place.describe()?.1),
+            None => Ok(self.files.open_files.get(&fd.rep()).ok_or(ErrorCode::BadDescriptor)?.identity),
+        }
     }
 
     fn refuse_link(&self) -> FsResult<()> {
@@ -95,7 +76,7 @@ impl HostDescriptor for View<'_> {
         how: OpenFlags,
         access: DescriptorFlags,
     ) -> FsResult<Fd> {
-        self.open(&fd, &path, follows(flags), how, access)
+        self.open(&fd, &path, follows(flags), how, access).await
     }
 
     async fn create_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
@@ -107,18 +88,15 @@ impl HostDescriptor for View<'_> {
     }
 
     async fn rename_at(&mut self, fd: Fd, path: String, new_fd: Fd, new_path: String) -> FsResult<()> {
-        let (from, to) = (self.locate_to_write(&fd, &path, false)?, self.locate_to_write(&new_fd, &new_path, false)?);
-        self.rename(from, to).await
+        self.rename(self.locate_to_remove(&fd, &path)?, self.locate_to_remove(&new_fd, &new_path)?).await
     }
 
     async fn remove_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
-        let entry = self.locate_to_write(&fd, &path, false)?;
-        unlinkat(&entry.parent.dir, &entry.name, AtFlags::REMOVEDIR).map_err(os_error)
+        Ok(self.layer()?.remove_folder(&self.locate_to_remove(&fd, &path)?.at.host)?)
     }
 
     async fn unlink_file_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
-        let entry = self.locate_to_write(&fd, &path, false)?;
-        unlinkat(&entry.parent.dir, &entry.name, AtFlags::empty()).map_err(os_error)
+        Ok(self.layer()?.remove_file(&self.locate_to_remove(&fd, &path)?.at.host)?)
     }
 
     async fn link_at(&mut self, _: Fd, _: PathFlags, _: String, _: Fd, _: String) -> FsResult<()> {
@@ -133,7 +111,12 @@ impl HostDescriptor for View<'_> {
         let Target::Located(entry) = self.locate(&fd, &path, false, Intent::Look)? else {
             return Err(ErrorCode::Invalid.into());
         };
-        match readlinkat(&entry.parent.dir, &entry.name, []).map_err(os_error)?.into_string() {
+        let parent = match (&entry.at.shadow, &entry.at.parent) {
+            (None, Some(parent)) => parent,
+            (None | Some(Shadow::Entry(Entry::Absent)), _) => return Err(ErrorCode::NoEntry.into()),
+            _ => return Err(ErrorCode::Invalid.into()),
+        };
+        match readlinkat(parent, &entry.at.name, []).map_err(os_error)?.into_string() {
             // It would tell the tool where things are on the host.
             Ok(target) if target.starts_with('/') => Err(ErrorCode::NotPermitted.into()),
             Ok(target) => Ok(target),
@@ -142,17 +125,11 @@ impl HostDescriptor for View<'_> {
     }
 
     async fn stat_at(&mut self, fd: Fd, flags: PathFlags, path: String) -> FsResult<DescriptorStat> {
-        match self.locate(&fd, &path, follows(flags), Intent::Look)? {
-            Target::Lobby(_) => Ok(LOBBY_STAT),
-            Target::Located(entry) => at_entry!(self.stat_at(entry)),
-        }
+        Ok(self.describe_path(&fd, &path, follows(flags))?.0)
     }
 
     async fn metadata_hash_at(&mut self, fd: Fd, flags: PathFlags, path: String) -> FsResult<MetadataHashValue> {
-        match self.locate(&fd, &path, follows(flags), Intent::Look)? {
-            Target::Lobby(path) => Ok(lobby_hash(&path)),
-            Target::Located(entry) => at_entry!(self.metadata_hash_at(entry)),
-        }
+        Ok(self.describe_path(&fd, &path, follows(flags))?.1.into())
     }
 
     async fn set_times_at(
@@ -160,10 +137,11 @@ impl HostDescriptor for View<'_> {
         fd: Fd,
         flags: PathFlags,
         path: String,
-        read: NewTimestamp,
+        _read: NewTimestamp,
         written: NewTimestamp,
     ) -> FsResult<()> {
-        at_entry!(self.set_times_at(self.locate_to_write(&fd, &path, follows(flags))?, read, written))
+        let entry = self.locate_to_write(&fd, &path, follows(flags))?;
+        self.set_modified(&entry.at.host, written).await
     }
 
     async fn set_size(&mut self, fd: Fd, size: u64) -> FsResult<()> {
@@ -200,63 +178,56 @@ impl HostDescriptor for View<'_> {
         Ok(())
     }
 
-    async fn sync(&mut self, fd: Fd) -> FsResult<()> {
-        let file = match self.table.get(&fd).map_err(|_| ErrorCode::BadDescriptor)? {
-            Descriptor::File(file) => file.file.clone(),
-            Descriptor::Dir(folder) => folder.dir.clone(),
-        };
-        Ok(tokio::task::spawn_blocking(move || file.sync_all()).await.map_err(FsError::trap)??)
+    /// What a call writes is synced when it is applied, and counts for nothing before.
+    async fn sync(&mut self, _: Fd) -> FsResult<()> {
+        Ok(())
     }
 
     async fn sync_data(&mut self, fd: Fd) -> FsResult<()> {
         self.sync(fd).await
     }
 
-    async fn set_times(&mut self, fd: Fd, read: NewTimestamp, written: NewTimestamp) -> FsResult<()> {
-        self.real(&fd)?.set_times(fd, read, written).await
+    async fn set_times(&mut self, fd: Fd, _read: NewTimestamp, written: NewTimestamp) -> FsResult<()> {
+        let host = match self.place(&fd) {
+            Some(place) => place.folder.as_ref().filter(|it| it.mount.write).map(|folder| folder.host.clone()),
+            None => self.files.open_files.get(&fd.rep()).and_then(|file| file.writable_at()),
+        };
+        self.set_modified(&host.ok_or(ErrorCode::NotPermitted)?, written).await
     }
 
     async fn get_flags(&mut self, fd: Fd) -> FsResult<DescriptorFlags> {
-        match self.in_lobby(&fd) {
-            Some(_) => Ok(DescriptorFlags::empty()),
+        match self.place(&fd).map(|place| &place.folder) {
+            Some(None) => Ok(DescriptorFlags::empty()),
+            Some(Some(folder)) if folder.mount.write => Ok(DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY),
+            Some(Some(_)) => Ok(DescriptorFlags::READ),
             None => self.wasi().get_flags(fd).await,
         }
     }
 
     async fn get_type(&mut self, fd: Fd) -> FsResult<DescriptorType> {
-        match self.in_lobby(&fd) {
-            Some(_) => Ok(DescriptorType::Directory),
-            None => self.wasi().get_type(fd).await,
-        }
+        Ok(if self.place(&fd).is_some() { DescriptorType::Directory } else { DescriptorType::RegularFile })
     }
 
     async fn stat(&mut self, fd: Fd) -> FsResult<DescriptorStat> {
-        match self.in_lobby(&fd) {
-            Some(_) => Ok(LOBBY_STAT),
+        match self.place(&fd) {
+            Some(place) => Ok(place.describe()?.0),
             None => self.wasi().stat(fd).await,
         }
     }
 
     async fn metadata_hash(&mut self, fd: Fd) -> FsResult<MetadataHashValue> {
-        match self.in_lobby(&fd) {
-            Some(path) => Ok(lobby_hash(path)),
-            None => self.wasi().metadata_hash(fd).await,
-        }
+        Ok(self.identity(&fd)?.into())
     }
 
     async fn is_same_object(&mut self, one: Fd, other: Fd) -> wasmtime::Result<bool> {
-        match (self.in_lobby(&one), self.in_lobby(&other)) {
-            (None, None) => self.wasi().is_same_object(one, other).await,
-            (one, other) => Ok(one == other),
-        }
+        Ok(matches!((self.identity(&one), self.identity(&other)), (Ok(one), Ok(other)) if one == other))
     }
 
     fn drop(&mut self, fd: Fd) -> wasmtime::Result<()> {
-        match self.files.places.remove(&fd.rep()) {
-            Some(place) if place.mount.is_none() => {
-                Ok(self.table.delete(Resource::<Lobby>::new_own(fd.rep())).map(drop)?)
-            }
-            _ => HostDescriptor::drop(&mut self.wasi(), fd),
+        if self.files.places.remove(&fd.rep()).is_some() {
+            return Ok(self.table.delete(Resource::<FolderHandle>::new_own(fd.rep())).map(drop)?);
         }
+        self.files.open_files.remove(&fd.rep());
+        HostDescriptor::drop(&mut self.wasi(), fd)
     }
 }

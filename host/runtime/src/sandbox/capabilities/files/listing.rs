@@ -1,79 +1,89 @@
-//! Lists a folder lazily, without its excluded names.
+//! Lists a folder lazily, as the call's layer has it and without its excluded names.
 
-use std::{collections::BTreeSet, fs::File, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    fs::File,
+    sync::Arc,
+};
 
 use rustix::fs::{AtFlags, Dir, FileType, statat};
 use wasmtime::component::Resource;
-use wasmtime_wasi::{
-    filesystem::Descriptor,
-    p2::{
-        FsResult,
-        bindings::filesystem::types::{
-            DescriptorType, DirectoryEntry, DirectoryEntryStream, ErrorCode, HostDirectoryEntryStream,
-        },
+use wasmtime_wasi::p2::{
+    FsResult,
+    bindings::filesystem::types::{
+        DescriptorType, DirectoryEntry, DirectoryEntryStream, ErrorCode, HostDirectoryEntryStream,
     },
 };
 
 use super::{
     Fd, View,
-    exclude::Exclude,
     locate::{below, os_error},
-    walk::{names, open_folder},
+    stat::descriptor_type,
+    walk::{OpenFolder, names, open_folder},
 };
+use crate::changes::{Entry, disk};
 
 /// What the resource table holds for a `directory-entry-stream`.
-enum Listing {
-    Lobby(BTreeSet<String>),
-    Folder { entries: Dir, folder: Arc<File>, exclude: Arc<Exclude> },
+struct Listing {
+    /// `None` in the lobby.
+    folder: Option<OpenFolder>,
+    /// The entries on disk, which come first.
+    real: Option<(Dir, Arc<File>)>,
+    /// The names that are not as on disk.
+    shadowed: BTreeMap<OsString, Entry>,
 }
 
 impl View<'_> {
     pub(super) fn list(&mut self, fd: &Fd) -> FsResult<Resource<DirectoryEntryStream>> {
-        let place = self.files.places.get(&fd.rep()).ok_or(ErrorCode::NotDirectory)?.clone();
+        let place = self.place(fd).ok_or(ErrorCode::NotDirectory)?.clone();
         self.make_room()?;
-        let listing = match (place.mount, self.table.get(fd)) {
-            (Some(mount), Ok(Descriptor::Dir(open))) => {
-                let folder = Arc::new(open_folder(&open.dir, ".").map_err(os_error)?);
-                self.files.meter.opened(&folder);
-                let entries = Dir::new(folder.try_clone()?).map_err(os_error)?;
-                Listing::Folder { entries, folder, exclude: mount.exclude.clone() }
+        let mut listing = Listing { folder: place.folder, real: None, shadowed: BTreeMap::new() };
+        if let Some(folder) = &listing.folder {
+            listing.shadowed = self.layer()?.view().shadowed_names(&folder.host);
+            if let Some(real) = &folder.real {
+                let real = Arc::new(open_folder(real, ".").map_err(os_error)?);
+                self.files.meter.opened(&real);
+                listing.real = Some((Dir::new(real.try_clone()?).map_err(os_error)?, real));
             }
-            _ => {
-                let ways = self.files.mounts.iter().filter_map(|mount| names(below(&mount.at, &place.path)?).next());
-                Listing::Lobby(ways.map(str::to_owned).collect())
-            }
-        };
+        }
+        if listing.folder.as_ref().is_none_or(|folder| folder.mount.is_private()) {
+            let ways = self.files.grants.iter().filter_map(|root| names(below(&root.mount.at, &place.path)?).next());
+            listing.shadowed.extend(ways.map(|way| (way.into(), Entry::Folder(None))));
+        }
         Ok(Resource::new_own(self.table.push(listing)?.rep()))
     }
 }
 
 impl Listing {
     fn next(&mut self) -> FsResult<Option<DirectoryEntry>> {
-        let (entries, folder, exclude) = match self {
-            Self::Lobby(ways) => {
-                return Ok(ways.pop_first().map(|name| DirectoryEntry { type_: DescriptorType::Directory, name }));
+        let is_excluded = |name: &str| self.folder.as_ref().is_some_and(|it| it.mount.excludes(&it.host.join(name)));
+        if let Some((entries, folder)) = &mut self.real {
+            for entry in entries {
+                let entry = entry.map_err(os_error)?;
+                // WASI cannot spell a name that is not UTF-8, and one such name should not hide the others.
+                let Ok(name) = entry.file_name().to_str() else { continue };
+                if matches!(name, "." | "..") || self.shadowed.contains_key(OsStr::new(name)) || is_excluded(name) {
+                    continue;
+                }
+                let kind = match entry.file_type() {
+                    FileType::Unknown => statat(&*folder, name, AtFlags::SYMLINK_NOFOLLOW)
+                        .map_or(FileType::Unknown, |stat| disk::kind(&stat)),
+                    kind => kind,
+                };
+                return Ok(Some(DirectoryEntry { type_: descriptor_type(kind), name: name.to_owned() }));
             }
-            Self::Folder { entries, folder, exclude } => (entries, &**folder, exclude),
-        };
-        for entry in entries {
-            let entry = entry.map_err(os_error)?;
-            // WASI cannot spell a name that is not UTF-8, and one such name should not hide the others.
-            let Ok(name) = entry.file_name().to_str() else { continue };
-            if matches!(name, "." | "..") || exclude.covers(name) {
-                continue;
+            self.real = None;
+        }
+        while let Some((name, entry)) = self.shadowed.pop_first() {
+            let type_ = match entry {
+                Entry::File(_) => DescriptorType::RegularFile,
+                Entry::Folder(_) => DescriptorType::Directory,
+                _ => continue,
+            };
+            if let Some(name) = name.into_string().ok().filter(|name| !is_excluded(name)) {
+                return Ok(Some(DirectoryEntry { type_, name }));
             }
-            let kind = match entry.file_type() {
-                FileType::Unknown => statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)
-                    .map_or(FileType::Unknown, |stat| FileType::from_raw_mode(stat.st_mode)),
-                kind => kind,
-            };
-            let type_ = match kind {
-                FileType::RegularFile => DescriptorType::RegularFile,
-                FileType::Directory => DescriptorType::Directory,
-                FileType::Symlink => DescriptorType::SymbolicLink,
-                _ => DescriptorType::Unknown,
-            };
-            return Ok(Some(DirectoryEntry { type_, name: name.to_owned() }));
         }
         Ok(None)
     }

@@ -1,7 +1,7 @@
-//! `wasi:filesystem`, kept to the granted folders.
+//! `wasi:filesystem`, kept to the granted folders and a private `/tmp`.
 //!
-//! wasmtime has no hooks for exclusions or quotas, so paths are resolved and opened here. What is done
-//! with a file once it is open is left to wasmtime.
+//! Paths are resolved and opened here, through the call's layer, which takes every write. What is done with a
+//! file once it is open is left to wasmtime, which only ever gets to write to the layer's drafts.
 
 mod boundaries;
 mod exclude;
@@ -10,24 +10,40 @@ mod listing;
 mod locate;
 mod meter;
 mod open;
+mod stat;
 mod walk;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 pub use boundaries::Boundaries;
+pub use exclude::{Exclude, is_workspace_file};
 use toolward_policy::config::FileGrant;
 use wasmtime::component::{HasData, Linker, Resource, ResourceTable};
 use wasmtime_wasi::{
-    FsPerms, OpenMode,
-    filesystem::{Descriptor, Dir, WasiFilesystemCtx, WasiFilesystemCtxView},
-    p2::bindings::filesystem::{preopens, types},
+    filesystem::{Descriptor, WasiFilesystemCtx, WasiFilesystemCtxView},
+    p2::{
+        FsResult,
+        bindings::filesystem::{
+            preopens,
+            types::{self, ErrorCode},
+        },
+    },
 };
 
-use self::{exclude::Exclude, meter::Meter};
+use self::{meter::Meter, open::OpenFile, walk::OpenFolder};
 use super::{RunningCall, refusal::Remedy};
-use crate::sandbox::{Guest, Permit};
+use crate::{
+    changes::Layer,
+    sandbox::{Guest, Permit},
+};
 
 type Fd = Resource<Descriptor>;
+
+const TMP: &str = "/tmp";
 
 pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     fn view(guest: &mut Guest) -> View<'_> {
@@ -41,18 +57,21 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
 /// One call's folders and descriptors. Made when the guest first asks for a file.
 #[derive(Default)]
 pub(crate) struct Files {
-    mounts: Vec<Arc<Mount>>,
+    grants: Vec<OpenFolder>,
     /// Where each open folder is, by its descriptor.
     places: HashMap<u32, Place>,
+    open_files: HashMap<u32, OpenFile>,
     meter: Meter,
     wasi: WasiFilesystemCtx,
 }
 
-/// A granted folder.
+/// A granted folder, or the private `/tmp`.
 struct Mount {
-    root: Dir,
+    host: PathBuf,
     at: String,
-    exclude: Arc<Exclude>,
+    write: bool,
+    /// What is hidden and what is protected. The private `/tmp` has neither.
+    limits: Option<(Arc<Exclude>, Arc<Boundaries>)>,
 }
 
 #[derive(Clone)]
@@ -61,11 +80,11 @@ struct Place {
     path: String,
     /// `None` in the lobby: a made-up root that holds only the ways to the grants. Without it, a
     /// guest's C library would answer "no such file" for any other path, and never ask the host.
-    mount: Option<Arc<Mount>>,
+    folder: Option<OpenFolder>,
 }
 
-/// What the resource table holds for a folder of the lobby.
-struct Lobby;
+/// What the resource table holds for a folder. wasmtime never sees one.
+struct FolderHandle;
 
 impl Files {
     fn mount(call: &RunningCall) -> Self {
@@ -73,7 +92,7 @@ impl Files {
         let Some(permit) = &call.permit else { return files };
         for grant in &permit.capabilities.files {
             match Mount::open(grant, permit) {
-                Ok(mount) => files.mounts.push(Arc::new(mount)),
+                Ok(root) => files.grants.push(root),
                 Err(why) => drop(call.refuse(&format!("use {}, which is unavailable", grant.at), Remedy::Advice(why))),
             }
         }
@@ -82,16 +101,37 @@ impl Files {
 }
 
 impl Mount {
-    fn open(grant: &FileGrant, permit: &Permit) -> Result<Self, String> {
-        let path = permit.boundaries.folder(grant, &permit.user)?;
-        let folder = walk::open_folder(rustix::fs::CWD, &path)
-            .map_err(|error| format!("The granted folder {} cannot be opened: {error}", path.display()))?;
-        let (perms, mode) = match grant.write {
-            true => (FsPerms::ReadWrite, OpenMode::all()),
-            false => (FsPerms::ReadOnly, OpenMode::READ),
-        };
+    fn open(grant: &FileGrant, permit: &Permit) -> Result<OpenFolder, String> {
+        let host = permit.boundaries.folder(grant, &permit.user)?;
+        let real = walk::open_folder(rustix::fs::CWD, &host)
+            .map_err(|error| format!("The granted folder {} cannot be opened: {error}", host.display()))?;
+        if grant.write {
+            permit.layer.add_root(&host);
+        }
         let at = locate::absolute(&grant.at.replace("{user}", permit.user.as_str()));
-        Ok(Self { root: Dir::new(folder, perms, mode, open::IN_PLACE), at, exclude: permit.boundaries.exclude(grant)? })
+        let limits = Some((permit.boundaries.exclude(grant)?, permit.boundaries.clone()));
+        let mount = Arc::new(Self { host: host.clone(), at, write: grant.write, limits });
+        Ok(OpenFolder { mount, host, real: Some(Arc::new(real)) })
+    }
+
+    /// It is reached through the lobby, and is no preopen, so that tools do not take it for a granted folder.
+    fn private_tmp(layer: &Layer) -> OpenFolder {
+        let host = layer.private_folder();
+        let mount = Arc::new(Self { host: host.clone(), at: TMP.into(), write: true, limits: None });
+        OpenFolder { mount, host, real: None }
+    }
+
+    fn is_private(&self) -> bool {
+        self.limits.is_none()
+    }
+
+    fn excludes(&self, host: &Path) -> bool {
+        self.limits.as_ref().is_some_and(|(exclude, _)| exclude.covers(host.strip_prefix(&self.host).unwrap_or(host)))
+    }
+
+    /// Whether a tool may not change this path, though it may change the folder.
+    fn protects(&self, host: &Path) -> bool {
+        self.limits.as_ref().is_some_and(|(_, boundaries)| boundaries.protects(host))
     }
 }
 
@@ -105,24 +145,23 @@ impl HasData for Files {
     type Data<'a> = View<'a>;
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
     fn wasi(&mut self) -> WasiFilesystemCtxView<'_> {
         WasiFilesystemCtxView { ctx: &mut self.files.wasi, table: self.table }
     }
 
-    fn in_lobby(&self, fd: &Fd) -> Option<&str> {
-        self.files.places.get(&fd.rep()).filter(|place| place.mount.is_none()).map(|place| place.path.as_str())
+    /// A component that describes itself has none, and has only the lobby.
+    fn layer(&self) -> FsResult<&'a Arc<Layer>> {
+        Ok(&self.call.permit.as_ref().ok_or(ErrorCode::NotPermitted)?.layer)
     }
 
-    fn push_folder(&mut self, folder: Dir, path: String, mount: Arc<Mount>) -> wasmtime::Result<Fd> {
-        let fd = self.table.push(Descriptor::Dir(folder))?;
-        self.files.places.insert(fd.rep(), Place { path, mount: Some(mount) });
-        Ok(fd)
+    fn place(&self, fd: &Fd) -> Option<&Place> {
+        self.files.places.get(&fd.rep())
     }
 
-    fn push_lobby(&mut self, path: String) -> wasmtime::Result<Fd> {
-        let rep = self.table.push(Lobby)?.rep();
-        self.files.places.insert(rep, Place { path, mount: None });
+    fn push_folder(&mut self, path: String, folder: Option<OpenFolder>) -> wasmtime::Result<Fd> {
+        let rep = self.table.push(FolderHandle)?.rep();
+        self.files.places.insert(rep, Place { path, folder });
         Ok(Resource::new_own(rep))
     }
 }
@@ -130,11 +169,12 @@ impl View<'_> {
 impl preopens::Host for View<'_> {
     fn get_directories(&mut self) -> wasmtime::Result<Vec<(Fd, String)>> {
         let mut folders = Vec::new();
-        for mount in self.files.mounts.clone() {
-            folders.push((self.push_folder(mount.root.clone(), mount.at.clone(), mount.clone())?, mount.at.clone()));
+        for root in self.files.grants.clone() {
+            let at = root.mount.at.clone();
+            folders.push((self.push_folder(at.clone(), Some(root))?, at));
         }
         if !folders.iter().any(|(_, at)| at == "/") {
-            folders.push((self.push_lobby("/".into())?, "/".into()));
+            folders.push((self.push_folder("/".into(), None)?, "/".into()));
         }
         Ok(folders)
     }

@@ -1,11 +1,15 @@
 //! Opens, makes and moves files and folders.
 
-use std::{fs, sync::Arc};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, mkdirat, openat, renameat, statat};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, fstat, openat, statat};
 use wasmtime_wasi::{
-    OpenMode,
-    filesystem::{Descriptor, Dir, File},
+    FsPerms, OpenMode,
+    filesystem::{Descriptor, File},
     p2::{
         FsError, FsResult,
         bindings::filesystem::types::{DescriptorFlags, ErrorCode, OpenFlags},
@@ -13,25 +17,48 @@ use wasmtime_wasi::{
 };
 
 use super::{
-    Fd, View,
+    Fd, Mount, View,
     locate::{Intent, Located, Target, os_error},
     meter::MAX_OPEN,
-    walk::is_movable,
+    stat::Identity,
+    walk::{OpenFolder, Reached},
 };
+use crate::changes::{Entry, MoveError, Shadow, disk};
 
 /// Guests move 4 KiB at a time, and handing that to another thread costs ten times the work itself.
 /// Only regular files are opened, so nothing here waits on another program.
-pub(super) const IN_PLACE: bool = true;
+const IN_PLACE: bool = true;
 
-impl Located {
-    fn kind(&self) -> Option<FileType> {
-        let stat = statat(&self.parent.dir, &self.name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
-        Some(FileType::from_raw_mode(stat.st_mode))
+/// What wasmtime's descriptor of a file does not say.
+pub(super) struct OpenFile {
+    pub identity: Identity,
+    mount: Arc<Mount>,
+    host: PathBuf,
+}
+
+impl OpenFile {
+    pub fn writable_at(&self) -> Option<PathBuf> {
+        (self.mount.write && !self.mount.protects(&self.host)).then(|| self.host.clone())
+    }
+}
+
+impl Reached {
+    /// `None` if nothing is there.
+    fn kind(&self) -> FsResult<Option<FileType>> {
+        Ok(match (&self.shadow, &self.parent) {
+            (Some(Shadow::Moved(_) | Shadow::Entry(Entry::File(_))), _) => Some(FileType::RegularFile),
+            (Some(Shadow::Entry(Entry::Folder(_))), _) => Some(FileType::Directory),
+            (Some(_), _) | (None, None) => None,
+            (None, Some(parent)) => match statat(parent, &self.name, AtFlags::SYMLINK_NOFOLLOW) {
+                Err(rustix::io::Errno::NOENT) => None,
+                stat => Some(disk::kind(&stat.map_err(os_error)?)),
+            },
+        })
     }
 }
 
 impl View<'_> {
-    pub(super) fn open(
+    pub(super) async fn open(
         &mut self,
         fd: &Fd,
         path: &str,
@@ -47,42 +74,70 @@ impl View<'_> {
             false => Intent::Read,
         };
         let entry = match self.locate(fd, path, follow && !how.contains(OpenFlags::EXCLUSIVE), intent)? {
-            Target::Lobby(path) => return self.push_lobby(path).map_err(FsError::trap),
+            Target::Lobby(path) => return self.push_folder(path, None).map_err(FsError::trap),
             Target::Located(entry) => entry,
         };
         self.make_room()?;
-        match entry.kind() {
+        match entry.at.kind()? {
             None if how.contains(OpenFlags::CREATE) => self.files.meter.create(self.call).map_err(FsError::trap)?,
-            // Opening says what is wrong with a missing name or a link.
-            None | Some(FileType::RegularFile | FileType::Directory | FileType::Symlink) => {}
+            None => return Err(ErrorCode::NoEntry.into()),
+            Some(_) if how.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE) => return Err(ErrorCode::Exist.into()),
+            Some(FileType::Directory) if writes => return Err(ErrorCode::IsDirectory.into()),
+            Some(FileType::Directory) => return self.open_folder(entry),
+            Some(_) if intent == Intent::Look => return Err(ErrorCode::NotDirectory.into()),
+            Some(FileType::RegularFile) => {}
+            Some(FileType::Symlink) => return Err(ErrorCode::Loop.into()),
             Some(_) => return Err(self.refuse_special(&entry)),
         }
 
-        let (mut flags, mode) = match (access.contains(DescriptorFlags::READ), writes) {
-            (true, true) => (OFlags::RDWR, OpenMode::all()),
-            (false, true) => (OFlags::WRONLY, OpenMode::WRITE),
-            (_, false) => (OFlags::RDONLY, OpenMode::READ),
-        };
-        flags |= OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-        flags.set(OFlags::CREATE, how.contains(OpenFlags::CREATE));
-        flags.set(OFlags::EXCL, how.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE));
-        flags.set(OFlags::TRUNC, how.contains(OpenFlags::TRUNCATE));
-        flags.set(OFlags::DIRECTORY, how.contains(OpenFlags::DIRECTORY));
-        let opened = openat(&entry.parent.dir, &entry.name, flags, Mode::from_raw_mode(0o666)).map_err(os_error)?;
-        let opened = fs::File::from(opened);
-
-        let (kind, perms) = (opened.metadata()?.file_type(), entry.parent.perms);
-        if kind.is_file() {
-            let file = File::new(opened, perms, mode, IN_PLACE);
-            self.files.meter.opened(&file.file);
-            Ok(self.table.push(Descriptor::File(file))?)
-        } else if kind.is_dir() {
-            let folder = Dir::new(opened, perms, entry.parent.open_mode, IN_PLACE);
-            self.files.meter.opened(&folder.dir);
-            self.push_folder(folder, entry.path, entry.mount).map_err(FsError::trap)
+        let (file, identity) = if writes {
+            let draft = self.layer()?.open_to_write(&entry.at.host, how.contains(OpenFlags::TRUNCATE)).await?;
+            let mode = if access.contains(DescriptorFlags::READ) { OpenMode::all() } else { OpenMode::WRITE };
+            (File::new(draft, FsPerms::ReadWrite, mode, IN_PLACE), Identity::of(&entry.at.host))
         } else {
-            Err(self.refuse_special(&entry))
+            let (file, identity) = self.open_to_read(&entry).await?;
+            (File::new(file, FsPerms::ReadOnly, OpenMode::READ, IN_PLACE), identity)
+        };
+        self.files.meter.opened(&file.file);
+        let fd = self.table.push(Descriptor::File(file))?;
+        self.files.open_files.insert(fd.rep(), OpenFile { identity, mount: entry.at.mount, host: entry.at.host });
+        Ok(fd)
+    }
+
+    async fn open_to_read(&mut self, entry: &Located) -> FsResult<(fs::File, Identity)> {
+        let Reached { mount, host, parent, name, shadow } = &entry.at;
+        let layer = self.layer()?;
+        let file = match (shadow, parent) {
+            (Some(Shadow::Entry(Entry::File(version))), _) => {
+                if mount.write {
+                    layer.note_read_of_shadow(host, version);
+                }
+                return Ok((layer.changes().open(version).await?, Identity::of(host)));
+            }
+            (Some(Shadow::Moved(origin)), _) => disk::open_file(origin)?,
+            (None, Some(parent)) => {
+                let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+                openat(parent, name, flags, Mode::empty()).map_err(os_error)?.into()
+            }
+            _ => return Err(ErrorCode::NoEntry.into()),
+        };
+        let stat = fstat(&file).map_err(os_error)?;
+        if disk::kind(&stat) != FileType::RegularFile {
+            return Err(self.refuse_special(entry));
         }
+        if mount.write {
+            layer.note_read(host, &file, &stat);
+        }
+        Ok((file, Identity::of_real(&stat)))
+    }
+
+    fn open_folder(&mut self, Located { path, at }: Located) -> FsResult<Fd> {
+        let real = match at.real_folder() {
+            Err(errno) if at.shadow.is_none() => return Err(os_error(errno)),
+            real => real.ok().map(Arc::new),
+        };
+        real.iter().for_each(|real| self.files.meter.opened(real));
+        self.push_folder(path, Some(OpenFolder { mount: at.mount, host: at.host, real })).map_err(FsError::trap)
     }
 
     pub(super) fn make_room(&mut self) -> FsResult<()> {
@@ -99,29 +154,36 @@ impl View<'_> {
 
     pub(super) fn make_folder(&mut self, fd: &Fd, path: &str) -> FsResult<()> {
         // Making each folder along a path is common, and those before the grant exist already.
-        if self.in_lobby(fd).is_some() && matches!(self.locate(fd, path, false, Intent::Look), Ok(Target::Lobby(_))) {
+        let is_in_lobby = self.place(fd).is_some_and(|place| place.folder.is_none());
+        if is_in_lobby && matches!(self.locate(fd, path, false, Intent::Look), Ok(Target::Lobby(_))) {
             return Err(ErrorCode::Exist.into());
         }
         let entry = self.locate_to_write(fd, path, false)?;
-        if entry.kind().is_none() {
-            self.files.meter.create(self.call).map_err(FsError::trap)?;
+        if entry.at.kind()?.is_some() {
+            return Err(ErrorCode::Exist.into());
         }
-        mkdirat(&entry.parent.dir, &entry.name, Mode::from_raw_mode(0o777)).map_err(os_error)
+        self.files.meter.create(self.call).map_err(FsError::trap)?;
+        Ok(self.layer()?.make_folder(&entry.at.host)?)
     }
 
     pub(super) async fn rename(&mut self, from: Located, to: Located) -> FsResult<()> {
-        let movable = if from.kind() == Some(FileType::RegularFile) {
-            true
-        } else {
-            let (parent, name) = (Arc::clone(&from.parent.dir), from.name.clone());
-            let excludes = [from.mount.exclude.clone(), to.mount.exclude.clone()];
-            let searched = tokio::task::spawn_blocking(move || is_movable(&parent, &name, &excludes, 0)).await;
-            searched.map_err(FsError::trap)?.map_err(os_error)?
+        let is_folder = from.at.kind()? == Some(FileType::Directory);
+        let layer = self.layer()?.clone();
+        let rename = move || {
+            let is_open = |mount: &Mount, path: &Path| !mount.excludes(path) && !mount.protects(path);
+            let may_move = |old: &Path, new: &Path| is_open(&from.at.mount, old) && is_open(&to.at.mount, new);
+            layer.rename(&from.at.host, &to.at.host, &may_move)
         };
-        if !movable {
-            let action = format!("move {}: it is or holds a link, a special file or an excluded name", from.path);
-            return Err(self.forbid(&action, "A link that is moved could lead out of the folder."));
+        match if is_folder { tokio::task::spawn_blocking(rename).await.map_err(FsError::trap)? } else { rename() } {
+            Ok(()) => Ok(()),
+            Err(MoveError::Os(error)) => Err(error.into()),
+            Err(MoveError::Refused) => Err(self.forbid(
+                &format!(
+                    "move {}: it is or holds a link, a special file, an excluded name or a workspace's own file",
+                    from.path
+                ),
+                "A link that is moved could lead out of the folder, and the others must stay as they are.",
+            )),
         }
-        renameat(&from.parent.dir, &from.name, &to.parent.dir, &to.name).map_err(os_error)
     }
 }
