@@ -17,6 +17,20 @@ fn the_step_budget_ends_a_run_and_says_what_was_done() {
 }
 
 #[test]
+fn a_budget_from_the_command_line_holds_until_a_resume_gives_another() {
+    let workspace = errands("[budget]\nsteps = 1");
+    let mut first = scripted(&workspace, &vec![turn(&[("say", "a")]); 5]);
+    let report = Ran::of(first.arg("--budget=steps=2,time=2h")).exits(1).says("--budget steps=4").json();
+    assert_eq!(Ran::of(&mut resume(&workspace, &report)).exits(1).says("steps = 2").json()["steps"], 2);
+    assert_eq!(Ran::of(resume(&workspace, &report).args(["--budget", "steps=1_000"])).ok().json()["steps"], 6);
+    for (wrong, advice) in
+        [("step=5", "Did you mean `steps`?"), ("time=5", "unit"), ("calls=-1", "whole"), ("5", "KEY=")]
+    {
+        workspace.run(&["run", "a task", "--budget", wrong]).exits(2).says(advice);
+    }
+}
+
+#[test]
 fn calls_past_the_budget_are_not_run_and_are_named() {
     let workspace = errands("[budget]\ncalls = 2");
     let calls = [("say", "a"), ("say", "b"), ("say", "c"), ("mark", "d")];
@@ -32,11 +46,12 @@ fn five_denials_end_a_search_for_a_way_round() {
 }
 
 #[test]
-fn tokens_are_counted_on_every_wire_with_those_from_the_cache() {
+fn tokens_are_counted_on_every_wire_with_cached_ones_at_their_cost() {
     for wire in Wire::ALL {
         let mock = Mock::start(wire, vec![call("say", json!({"text": "a"})); 5]);
-        let report = Ran::of(&mut served(&errands("[budget]\ntokens = 250"), &mock)).exits(1).json();
-        assert_eq!((&report["status"], &report["tokens"]), (&json!("budget"), &json!(300)), "{wire:?}");
+        let report = Ran::of(&mut served(&errands("[budget]\ntokens = 100"), &mock)).exits(1).json();
+        assert_eq!(report["status"], "budget");
+        assert_eq!([&report["tokens"], &report["cached_tokens"]], [3 * (30 + 6 + 10), 3 * 60], "{wire:?}");
     }
 }
 
@@ -78,9 +93,12 @@ fn one_result_larger_than_the_window_is_cut() {
 fn a_request_that_the_server_finds_too_long_is_shortened_and_sent_again() {
     let too_long = Act::Fail(400, "", "prompt is too long: 9000 tokens > 8192 maximum".into());
     let long = call("say", json!({"text": "0123456789", "times": 300}));
-    let mock = Mock::start(Wire::Messages, [long.clone(), long, too_long.clone(), say("done")]);
-    Ran::of(&mut served(&errands(""), &mock)).ok();
-    assert_has(&mock.seen()[3].results[0], "left out");
+    let in_other_words = Act::Respond(400, json!({"error": "This model's maximum prompt length is 8192."}));
+    for (wire, too_long) in [(Wire::Messages, too_long.clone()), (Wire::Chat, in_other_words)] {
+        let mock = Mock::start(wire, [long.clone(), long.clone(), too_long, say("done")]);
+        Ran::of(&mut served(&errands(""), &mock)).ok();
+        assert_has(&mock.seen()[3].results[0], "left out");
+    }
     let mock = Mock::start(Wire::Messages, vec![too_long; 5]);
     Ran::of(&mut served(&errands(""), &mock)).exits(1).says("prompt is too long");
 }

@@ -12,7 +12,7 @@ fn a_passing_failure_of_an_idempotent_tool_is_retried_unseen() {
 #[test]
 fn a_fatal_failure_withdraws_the_tool_and_a_later_call_is_intercepted() {
     let workspace = errands("");
-    let report = run(&workspace, &[turn(&[("fail", "fatal")]), turn(&[("fail", "other")])]).ok().json();
+    let report = run(&workspace, &[turn(&[("fail", "fatal")]), turn(&[("fail", "other")])]).exits(3).json();
     for result in results(&workspace, &report) {
         assert_has(&result, "withdrawn");
         assert_has(&result, "The tools that you have: flaky, mark, pay, say.");

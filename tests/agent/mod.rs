@@ -4,10 +4,15 @@ mod budgets;
 mod healing;
 mod mock;
 mod providers;
+mod quirks;
 mod real_model;
 mod resuming;
 mod running;
+mod schemas;
+mod surroundings;
 mod terminal;
+mod tool_server;
+mod unattended;
 
 use std::{fs, process::Command};
 
@@ -33,8 +38,14 @@ fn marks(workspace: &Workspace) -> Vec<String> {
     fs::read_to_string(workspace.dir.join("out/marks")).unwrap().lines().map(String::from).collect()
 }
 
-fn await_mark(workspace: &Workspace, mark: &str) {
-    eventually("the tool has started", || marks(workspace).iter().any(|line| line == mark).then_some(()));
+/// The `text` of each call with effects that has started, whether or not it has ended.
+fn started(workspace: &Workspace) -> Vec<String> {
+    let intents = workspace.audit(&[]).into_iter().filter(|record| record["status"] == "started");
+    intents.map(|record| record["arguments"]["text"].as_str().unwrap().to_owned()).collect()
+}
+
+fn await_start(workspace: &Workspace, text: &str) {
+    eventually("the tool has started", || started(workspace).contains(&text.to_owned()).then_some(()));
 }
 
 /// A turn that calls each tool with its `text`.
@@ -42,7 +53,7 @@ fn turn(calls: &[(&str, &str)]) -> Value {
     json!({"calls": calls.iter().map(|(tool, text)| json!({"tool": tool, "arguments": {"text": text}})).collect::<Value>()})
 }
 
-/// A turn that leaves a mark and then waits for the mark `until`.
+/// A turn that leaves a mark and then waits for a file named `until` in `out`.
 fn waiting(text: &str, until: &str) -> Value {
     json!({"calls": [{"tool": "mark", "arguments": {"text": text, "until": until}}]})
 }

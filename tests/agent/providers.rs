@@ -31,7 +31,7 @@ fn parallel_calls_and_a_denied_one_each_get_their_result() {
     let calls = [("say", "one"), ("pay", "two"), ("say", "three")];
     let calls = Act::Call(calls.map(|(tool, text)| (tool.into(), json!({"text": text}).to_string())).into());
     on_every_wire("[tools.pay]\nrisk = 'forbidden'", &[calls, say("All done, thank you.")], |ran, seen, _| {
-        assert_eq!(ran.ok().json()["answer"], "All done, thank you.");
+        assert_eq!(ran.exits(3).json()["answer"], "All done, thank you.");
         assert_eq!(seen[0].tools, ["fail", "flaky", "mark", "say"]);
         let [one, two, three] = &seen[1].results[..] else { panic!("{:?}", seen[1].results) };
         assert!(one == "one" && two.starts_with("denied") && three == "three", "{:?}", seen[1].results);
@@ -82,7 +82,8 @@ fn an_empty_reply_is_not_an_answer() {
 
 #[test]
 fn a_429_and_a_500_are_retried_after_the_wait_that_was_asked_for() {
-    let acts = [fail(429, "retry-after: 1\r\n"), fail(500, ""), fail(529, "retry-after-ms: 1\r\n"), say("ok")];
+    let acts =
+        [fail(429, "retry-after: 1\r\n"), fail(500, ""), fail(529, "retry-after-ms: 1\r\n"), fail(503, ""), say("ok")];
     on_every_wire("", &acts, |ran, seen, _| {
         assert_eq!(ran.ok().says("trying again in 1.0ms").json()["steps"], 1);
         assert!(seen[1].at - seen[0].at >= Duration::from_secs(1));
@@ -90,11 +91,12 @@ fn a_429_and_a_500_are_retried_after_the_wait_that_was_asked_for() {
 }
 
 #[test]
-fn retries_end_and_a_long_wait_is_not_sat_out() {
-    for (act, requests) in [(fail(503, "retry-after: 0\r\n"), 4), (fail(429, "retry-after: 3600\r\n"), 1)] {
+fn a_long_wait_and_an_empty_account_are_not_sat_out() {
+    let no_credit = Act::Respond(429, json!({"error": {"message": "not now", "code": "insufficient_quota"}}));
+    for act in [no_credit, fail(429, "retry-after: 3600\r\n")] {
         on_every_wire("", &vec![act; 9], |ran, seen, _| {
             ran.exits(1).says("not now");
-            assert_eq!(seen.len(), requests);
+            assert_eq!(seen.len(), 1);
         });
     }
 }

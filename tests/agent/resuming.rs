@@ -39,7 +39,7 @@ fn the_reason_for_a_no_goes_to_the_model() {
     let workspace = errands("");
     let report = run(&workspace, &[turn(&[("pay", "ten")])]).exits(4).json();
     workspace.run(&["deny", report["approvals"][0].as_str().unwrap(), "--reason", "not this month"]).ok();
-    assert_has(&Ran::of(&mut resume(&workspace, &report)).ok().json()["answer"], "not this month");
+    assert_has(&Ran::of(&mut resume(&workspace, &report)).exits(3).json()["answer"], "not this month");
     assert!(marks(&workspace).is_empty());
 }
 
@@ -69,7 +69,7 @@ fn a_resume_cannot_widen_its_tools_or_autonomy() {
         configure(&workspace, "[budget]\nsteps = 2");
         Ran::of(&mut resume(&workspace, &report)).exits(1);
         configure(&workspace, "");
-        assert_eq!(Ran::of(resume(&workspace, &report).arg(wide)).ok().json()["denied"][1]["tool"], "mark");
+        assert_eq!(Ran::of(resume(&workspace, &report).arg(wide)).exits(3).json()["denied"][1]["tool"], "mark");
         assert!(marks(&workspace).is_empty());
     }
 }
@@ -102,35 +102,35 @@ fn a_session_is_resumed_only_by_its_user() {
 fn after_kill_9_a_started_call_is_unknown_and_is_not_run_again() {
     let workspace = errands(PATIENT);
     let mut child = scripted(&workspace, &[turn(&[("mark", "a")]), waiting("b", "never")]).spawn().unwrap();
-    await_mark(&workspace, "b");
+    await_start(&workspace, "b");
     child.kill().unwrap();
     child.wait().unwrap();
     let session = latest(&workspace);
     assert_eq!(session["status"], "unfinished");
     assert_has(&Ran::of(&mut resume(&workspace, &session)).ok().json()["answer"], "unknown");
-    assert_eq!(marks(&workspace), ["a", "b"]);
+    assert_eq!(started(&workspace), ["a", "b"]);
 }
 
 #[test]
 fn ctrl_c_cancels_the_running_tool_and_the_session_resumes() {
     let workspace = errands(PATIENT);
     let child = scripted(&workspace, &[waiting("a", "never"), turn(&[("mark", "b")])]).spawn().unwrap();
-    await_mark(&workspace, "a");
+    await_start(&workspace, "a");
     signal(&child, Signal::INT);
     let report = Ran::wait(child).exits(1).says("interrupted").says("--resume").json();
     assert_eq!(audited(&workspace), ["mark cancelled"]);
     Ran::of(&mut resume(&workspace, &report)).ok();
     assert_has(&results(&workspace, &report)[0], "cancelled");
-    assert_eq!(marks(&workspace), ["a", "b"]);
+    assert_eq!(started(&workspace), ["a", "b"]);
 }
 
 #[test]
 fn a_session_that_is_running_cannot_be_resumed() {
     let workspace = errands(PATIENT);
     let child = scripted(&workspace, &[waiting("a", "go")]).spawn().unwrap();
-    await_mark(&workspace, "a");
+    await_start(&workspace, "a");
     Ran::of(&mut resume(&workspace, &latest(&workspace))).exits(1).says("running in another process");
-    workspace.write("out/marks", "go\n");
+    workspace.write("out/go", "");
     assert_eq!(Ran::wait(child).ok().json()["answer"], "marked a");
 }
 
@@ -138,10 +138,28 @@ fn a_session_that_is_running_cannot_be_resumed() {
 fn of_two_machines_that_take_up_one_session_only_one_goes_on() {
     let workspace = errands(PATIENT);
     let child = scripted(&workspace, &[waiting("a", "go"), turn(&[("mark", "b")])]).spawn().unwrap();
-    await_mark(&workspace, "a");
+    await_start(&workspace, "a");
     // Another machine shares the store, but not the cache folder with its locks.
     Ran::of(resume(&workspace, &latest(&workspace)).env("XDG_CACHE_HOME", workspace.outside("cache"))).ok();
-    workspace.write("out/marks", marks(&workspace).join("\n") + "\ngo\n");
+    workspace.write("out/go", "");
     Ran::wait(child).exits(1).says("another process has taken up");
-    assert_eq!(marks(&workspace), ["a", "b", "go"]);
+    assert_eq!(started(&workspace), ["a", "b"]);
+}
+
+#[test]
+fn a_session_that_format_1_stored_is_listed_with_its_counts_and_resumes() {
+    let workspace = Workspace::on_sqlite().init();
+    workspace.run(&["sessions"]).ok();
+    let store = rusqlite::Connection::open(workspace.dir.join(".toolward/store.db")).unwrap();
+    let (headline, entries) = include_str!("format_1_session.jsonl").split_once('\n').unwrap();
+    let session: Value = serde_json::from_str(headline).unwrap();
+    let id = session["session"].as_str().unwrap();
+    store.execute("INSERT INTO headlines VALUES (?1, 'alice', 0, ?2)", (id, headline)).unwrap();
+    for (position, entry) in (0..).zip(entries.lines()) {
+        store.execute("INSERT INTO transcripts VALUES (?1, ?2, ?3)", (id, position as i64, entry)).unwrap();
+    }
+    let listed = latest(&workspace);
+    assert_eq!(json!([listed["status"], listed["denials"], listed["failures"]]), json!(["budget", 1, 1]));
+    let report = Ran::of(resume(&workspace, &session).arg(script(&workspace, &[json!({})]))).exits(3).json();
+    assert_eq!((&report["steps"], &results(&workspace, &report)[0]), (&json!(2), &"42".to_owned()));
 }

@@ -53,11 +53,10 @@ fn the_task_may_come_from_stdin_and_the_model_and_key_from_dotenv() {
 
 #[test]
 fn safe_calls_of_one_turn_run_at_once() {
-    // Each waits for the other's mark, so neither ends unless both have started.
-    let workspace = errands("[tools.mark]\nrisk = 'safe'");
-    let both = json!({"calls": [waiting("a", "b")["calls"][0], waiting("b", "a")["calls"][0]]});
-    let report = run(&workspace, &[both]).ok().json();
-    assert_eq!(results(&workspace, &report), ["marked a", "marked b"]);
+    let config = tool_server::start([("meet".to_owned(), json!({"type": "object"}))]) + "[tools.meet]\nrisk = 'safe'";
+    let workspace = Workspace::new().config(&config);
+    let report = run(&workspace, &[turn(&[("meet", "a"), ("meet", "b")])]).ok().json();
+    assert_eq!(report["calls"]["meet"]["ok"], 2);
 }
 
 #[test]
@@ -93,11 +92,11 @@ fn narrowing_hides_tools_and_an_unattended_job_denies_what_would_ask() {
         [("--tools=s*,pay", &["pay", "say"][..]), ("--autonomy=read-only", &["fail", "say"]), ("--autonomy=chat", &[])]
     {
         let mock = Mock::start(Wire::Chat, [call("mark", json!({"text": "a"})), say("refused")]);
-        let report = Ran::of(served(&workspace, &mock).arg(flags)).ok().json();
+        let report = Ran::of(served(&workspace, &mock).arg(flags)).exits(3).json();
         assert_eq!(mock.seen()[0].tools, offered);
         assert_eq!(report["denied"][0]["tool"], "mark");
     }
-    let report = Ran::of(scripted(&workspace, &[turn(&[("pay", "a")])]).arg("--on-ask=deny")).ok().json();
+    let report = Ran::of(scripted(&workspace, &[turn(&[("pay", "a")])]).arg("--on-ask=deny")).exits(3).json();
     assert_eq!((&report["approvals"], &report["denied"][0]["tool"]), (&json!([]), &json!("pay")));
     assert!(marks(&workspace).is_empty());
 }
@@ -106,7 +105,7 @@ fn narrowing_hides_tools_and_an_unattended_job_denies_what_would_ask() {
 fn with_nobody_there_the_model_cannot_ask() {
     let (workspace, mock) =
         (errands(""), Mock::start(Wire::Chat, [call("ask_user", r#"{"question":"?"}"#), say("ok")]));
-    Ran::of(&mut served(&workspace, &mock)).ok();
+    Ran::of(&mut served(&workspace, &mock)).exits(3);
     assert!(!mock.seen()[0].tools.contains(&"ask_user".into()));
     assert_has(&mock.seen()[1].results[0], "nobody is here");
 }

@@ -38,8 +38,8 @@ fn a_chat_streams_survives_ctrl_c_and_recalls_its_history() {
     // The stalled reply never ends, so its first words can only have been streamed.
     terminal.sees("> ").types("hello\r").sees("Let me").types("\x03").sees("interrupted");
     terminal.sees("> ").types("\x1b[A again\r");
-    await_mark(&workspace, "a");
-    terminal.types("\x03").sees("interrupted").sees("> ").types("and now?\r").sees("still here").sees("100 tokens");
+    await_start(&workspace, "a");
+    terminal.types("\x03").sees("interrupted").sees("> ").types("and now?\r").sees("still here").sees("46 tokens");
     terminal.sees("> ").types("\x04").exits(0);
     let seen = mock.seen();
     assert_has(&seen[1].body, "hello again");
@@ -55,4 +55,18 @@ fn ctrl_c_at_a_question_approves_nothing_and_the_chat_goes_on() {
     terminal.sees("> ").types("pay\r").sees("and any reason: ").types("\x03").sees("interrupted");
     terminal.sees("> ").types("y\r").sees("Nothing was paid.").sees("> ").types("/exit\r").exits(0);
     assert!(marks(&workspace).is_empty());
+}
+
+#[test]
+#[ignore = "needs script, from util-linux"]
+fn a_used_up_budget_asks_whether_to_go_on() {
+    let workspace = errands("[budget]\nsteps = 2");
+    let mut terminal = Terminal::open(&scripted(&workspace, &vec![turn(&[("say", "a")]); 9]));
+    terminal.sees("`steps = 2`").sees("up to `steps = 4`? [y/N]").types("maybe\r").sees("maybe").sees("\n");
+    terminal.sees("[y/N]").types("y\r").sees("up to `steps = 6`? [y/N]").types("\r").sees("--budget steps=6").exits(1);
+    assert_eq!(audited(&workspace), ["say ok"; 4]);
+
+    let mock = Mock::start(Wire::Chat, [Act::Stall, say("in time")]);
+    let mut terminal = Terminal::open(served(&workspace, &mock).arg("--budget=time=3s"));
+    terminal.sees(r#"up to `time = "6s"`? [y/N]"#).types("y\r").sees("in time").exits(0);
 }

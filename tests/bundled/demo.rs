@@ -67,12 +67,12 @@ fn in_the_shop_each_refund_runs_once_and_only_with_the_people_it_needs() {
             "Espresso machine: paid 4200, refunded 4200.",
             "mallory create_refund ORD-20270101, 18, damaged denied",
             "order_query 20270101 invalid",
-            "18, damaged ok rule small-refund",
+            "18, damaged ok: rule small-refund",
             "450, wrong_item pending",
-            "450, wrong_item ok a yes from alice",
+            "450, wrong_item ok: a yes from alice",
             "42000, not_received invalid",
-            "4200, not_received pending rule large-refund",
-            "4200, not_received ok a yes from carol, dave",
+            "4200, not_received pending: rule large-refund",
+            "4200, not_received ok: a yes from carol, dave",
         ],
     );
 }
@@ -85,7 +85,7 @@ fn in_research_a_refused_search_is_withdrawn_and_the_answer_cites_the_handbook()
             "the search server answered HTTP 403",
             "this is from the handbook: [1] operations.md:7-9",
             "kept for 35 days",
-            "backup retention denied web_search was withdrawn",
+            "backup retention denied: web_search was withdrawn",
         ],
     );
 }

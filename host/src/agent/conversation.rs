@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 
 use serde_json::Value;
+use toolward_policy::text::start_of;
 
 use super::{
     model::{ModelCall, ModelReply},
-    transcript::CallResult,
+    transcript::{CallResult, ResultImage},
 };
 
 /// Low for prose and about right for code and JSON, so that an estimate errs on the safe side.
@@ -15,6 +16,11 @@ pub const BYTES_PER_TOKEN: usize = 3;
 const STUB_BYTES: usize = 200;
 /// What a message costs besides its text.
 const FRAME_BYTES: usize = 32;
+/// Providers scale an image down to about 1,600 tokens.
+const IMAGE_BYTES: usize = 1600 * BYTES_PER_TOKEN;
+/// The most that every provider takes in one request: a count, and a size as base64.
+const MAX_IMAGES: usize = 20;
+const MAX_ENCODED_IMAGE_BYTES: usize = 16 << 20;
 
 pub enum ConversationTurn {
     User(String),
@@ -65,8 +71,12 @@ impl Conversation {
         if let Some(ConversationTurn::Step(step)) = self.turns.back_mut()
             && let Some(slot) = step.results.get_mut(result.call)
         {
-            self.size += result.text.len();
+            self.size += result_size(&result);
+            let has_images = !result.images.is_empty();
             *slot = Some(result);
+            if has_images {
+                self.keep_newest_images(MAX_IMAGES);
+            }
         }
     }
 
@@ -136,6 +146,34 @@ impl Conversation {
         self.size < before
     }
 
+    /// Says whether there were any.
+    pub fn forget_images(&mut self) -> bool {
+        self.keep_newest_images(0)
+    }
+
+    fn keep_newest_images(&mut self, mut count: usize) -> bool {
+        let mut room = MAX_ENCODED_IMAGE_BYTES;
+        let mut has_dropped = false;
+        let steps = self.turns.iter_mut().rev().filter_map(ConversationTurn::step_mut);
+        for result in steps.flat_map(|step| step.results.iter_mut().rev().flatten()) {
+            let fits =
+                |image: &&ResultImage| room.checked_sub(image.base64.len()).inspect(|left| room = *left).is_some();
+            let kept = result.images.iter().take(count).take_while(fits).count();
+            count -= kept;
+            has_dropped |= kept < result.images.len();
+            self.size -= result_size(result);
+            keep_images(result, kept);
+            self.size += result_size(result);
+        }
+        has_dropped
+    }
+
+    /// Has the replies so far sent as plain text and calls. Says whether that is a change.
+    pub fn forget_reasoning(&mut self) -> bool {
+        let steps = self.turns.iter_mut().filter_map(ConversationTurn::step_mut);
+        steps.filter_map(|step| step.reply.native.take()).count() > 0
+    }
+
     fn shorten(&mut self, index: usize, how: impl FnOnce(&mut ModelStep)) {
         if let Some(ConversationTurn::Step(step)) = self.turns.get_mut(index) {
             self.size -= step.size();
@@ -157,6 +195,13 @@ impl Conversation {
 }
 
 impl ConversationTurn {
+    fn step_mut(&mut self) -> Option<&mut ModelStep> {
+        match self {
+            Self::User(_) => None,
+            Self::Step(step) => Some(step),
+        }
+    }
+
     fn size(&self) -> usize {
         match self {
             Self::User(text) => FRAME_BYTES + text.len(),
@@ -167,7 +212,7 @@ impl ConversationTurn {
 
 impl ModelStep {
     fn size(&self) -> usize {
-        let results: usize = self.results.iter().flatten().map(|result| result.text.len()).sum();
+        let results: usize = self.results.iter().flatten().map(result_size).sum();
         FRAME_BYTES * (1 + 2 * self.results.len()) + self.reply.size() + results
     }
 
@@ -189,7 +234,19 @@ impl ModelStep {
         for result in self.results.iter_mut().flatten() {
             cut(&mut result.text, share);
             result.structured = None;
+            keep_images(result, share / IMAGE_BYTES);
         }
+    }
+}
+
+fn result_size(result: &CallResult) -> usize {
+    result.text.len() + result.images.len() * IMAGE_BYTES
+}
+
+fn keep_images(result: &mut CallResult, count: usize) {
+    if result.images.len() > count {
+        result.images.truncate(count);
+        result.text += "\n[Not every image of this result is shown.]";
     }
 }
 
@@ -197,7 +254,7 @@ fn cut(text: &mut String, keep: usize) -> bool {
     const NOTE: &str = "\n[The rest was left out to save space. Ask again, for less, if you need it.]";
     let is_long = text.len() > keep + NOTE.len();
     if is_long {
-        *text = format!("{}{NOTE}", text.get(..text.floor_char_boundary(keep)).unwrap_or_default());
+        *text = format!("{}{NOTE}", start_of(text, keep));
     }
     is_long
 }

@@ -17,6 +17,8 @@ pub enum AgentEvent<'a> {
         model: &'a str,
         is_scripted: bool,
     },
+    /// The path of a folder's notes, which the model is given.
+    ReadInstructions(&'a str),
     Warning(&'a str),
     WaitingForModel,
     WaitingForTool(&'a str),
@@ -29,8 +31,8 @@ pub enum AgentEvent<'a> {
         cause: &'a str,
         wait: Duration,
     },
-    /// The server found the request too long.
-    Shortening,
+    /// The server refused the request, which will be sent again with this change.
+    Resending(RequestChange),
     Replied(&'a ModelReply),
     CallEnded {
         call: &'a ModelCall,
@@ -38,6 +40,12 @@ pub enum AgentEvent<'a> {
     },
     ToolWithdrawn(&'a str),
     FallingBackTo(&'a str),
+}
+
+pub enum RequestChange {
+    Shortened,
+    WithoutImages,
+    WithoutReasoning,
 }
 
 /// What a person says to the model's question.

@@ -16,6 +16,7 @@ pub mod session;
 pub mod settings;
 mod start;
 mod step;
+mod system_prompt;
 pub mod totals;
 pub mod transcript;
 pub mod work;

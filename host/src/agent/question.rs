@@ -25,14 +25,14 @@ impl Agent {
     /// Puts the model's question. The answer is only text for the model: it approves nothing.
     pub(super) async fn ask_user(&self, arguments: &Value, stop: &CancellationToken) -> Outcome {
         let Some(question) = arguments.get("question").and_then(Value::as_str) else {
-            return Outcome::saying(Status::Invalid, "invalid: `question` must be a string");
+            return Outcome::ended(Status::Invalid, "`question` must be a string");
         };
         match stop.run_until_cancelled(self.frontend.ask_user(question)).await {
             Some(UserAnswer::Text(text)) => Outcome::saying(Status::Ok, self.catalog.secrets.scrub(&text)),
             Some(UserAnswer::Nothing) => Outcome::saying(Status::Ok, "(The user gave no answer.)"),
             None | Some(UserAnswer::Interrupted) => {
                 stop.cancel();
-                Outcome::saying(Status::Cancelled, "cancelled: the question was not answered")
+                Outcome::ended(Status::Cancelled, "the question was not answered")
             }
         }
     }

@@ -1,21 +1,25 @@
 //! Turns an outcome into what the model is told, with a way forward when it is a failure.
 
 use anyhow::Result;
+use base64::{Engine, prelude::BASE64_STANDARD};
 use tokio_util::sync::CancellationToken;
 use toolward_policy::{Decision, Risk};
-use toolward_runtime::{Arguments, FailureKind, Outcome, Request, Status, json};
+use toolward_runtime::{Arguments, Content, Digest, FailureKind, Outcome, Request, SourceKind, Status, json};
 
 use super::{
     budget::BudgetKind,
     frontend::AgentEvent,
     model::{LanguageModel, MAX_LEVELS, ModelCall},
     question::QUESTION_TOOL,
-    transcript::{CallResult, ToolFault},
+    transcript::{CallResult, ResultImage, ToolFault},
     work::Agent,
 };
 
 /// A longer list would only repeat what the model is sent with every request.
 const MAX_NAMES: usize = 40;
+/// The kinds and the size that every provider takes. The size is 5 MB as base64.
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const MAX_IMAGE_BYTES: usize = 3_750_000;
 
 impl Agent {
     pub(super) async fn result_of(
@@ -26,11 +30,15 @@ impl Agent {
         stop: &CancellationToken,
     ) -> Result<CallResult> {
         let risk = self.catalog.tools.get(call.tool.as_str()).map(|tool| tool.risk());
+        let cause = self.failure_cause(call, &outcome);
         let mut result = CallResult {
             call: index,
             status: outcome.status,
             text: text_of(&outcome),
-            fault: self.fault(call, &outcome),
+            images: if self.model.reads_images() { images_of(&outcome) } else { Vec::new() },
+            denial: outcome.reason.clone().filter(|_| outcome.status == Status::Denied),
+            fault: self.fault(call, &outcome, &cause),
+            cause,
             changed: outcome.status == Status::Ok && risk.is_some_and(|risk| risk > Risk::Safe),
             // Only a script reads it.
             structured: outcome.structured.filter(|value| {
@@ -55,15 +63,29 @@ impl Agent {
         Ok(result)
     }
 
-    fn fault(&self, call: &ModelCall, outcome: &Outcome) -> Option<ToolFault> {
-        let (totals, is_known) = (&self.session.totals, self.catalog.tools.contains_key(call.tool.as_str()));
+    /// Tells a broken tool from one that answers "not found" to several questions.
+    ///
+    /// A component can say that a call was wrong, so its own failures differ only if their words do. A server or a
+    /// program has one way to say both, so theirs differ if the calls do. `None` is a crash, a limit or no answer.
+    fn failure_cause(&self, call: &ModelCall, outcome: &Outcome) -> Option<String> {
+        let tool =
+            self.catalog.tools.get(call.tool.as_str()).filter(|_| outcome.failure == Some(FailureKind::Failed))?;
+        let digest = if tool.source_kind == SourceKind::Component { Digest::of(outcome.text()) } else { call.digest() };
+        Some(format!("{digest:.16}"))
+    }
+
+    fn fault(&self, call: &ModelCall, outcome: &Outcome, cause: &Option<String>) -> Option<ToolFault> {
+        let totals = &self.session.totals;
+        let is_known = self.catalog.tools.contains_key(call.tool.as_str());
         match (outcome.status, outcome.failure) {
             (Status::Invalid, _) if !is_known && call.tool != QUESTION_TOOL => Some(ToolFault::NotOffered),
             (Status::Denied, _) if totals.withdrawn.contains(&call.tool) => Some(ToolFault::NotOffered),
             (_, Some(FailureKind::InvalidInput)) => None,
             (_, Some(FailureKind::Fatal)) => Some(ToolFault::Withdrawn),
-            (Status::Failed | Status::Limit, _) if totals.is_last_chance(call) => Some(ToolFault::Withdrawn),
-            (Status::Failed | Status::Limit, _) => Some(ToolFault::Failed),
+            (Status::Failed | Status::Limit | Status::Unknown, _) if totals.is_last_chance(call, cause) => {
+                Some(ToolFault::Withdrawn)
+            }
+            (Status::Failed | Status::Limit | Status::Unknown, _) => Some(ToolFault::Failed),
             _ => None,
         }
     }
@@ -81,10 +103,12 @@ impl Agent {
     async fn fall_back(&mut self, call: &ModelCall, result: &mut CallResult, stop: &CancellationToken) -> Result<()> {
         let name = self.catalog.tools.get(call.tool.as_str()).and_then(|tool| tool.settings.fallback.as_deref());
         let fallback = self.offered().find(|tool| Some(&*tool.name) == name && *tool.name != call.tool);
-        let Some((tool, risk)) = fallback.map(|tool| (tool.name.to_string(), tool.risk())) else { return Ok(()) };
+        let Some((tool, has_effects)) = fallback.map(|tool| (tool.name.to_string(), tool.has_effects())) else {
+            return Ok(());
+        };
         let has_run = result.fault != Some(ToolFault::NotOffered);
         let is_in_budget = self.budget_left(BudgetKind::Calls) > 1 && !stop.is_cancelled();
-        let is_eligible = has_run && is_in_budget && risk == Risk::Safe;
+        let is_eligible = has_run && is_in_budget && !has_effects;
         if !(is_eligible && matches!(self.decision(&tool, call).await, Decision::Allow { .. })) {
             result.text += &format!("\nYou could try {tool} instead.");
             return Ok(());
@@ -101,6 +125,18 @@ impl Agent {
         }
         Ok(())
     }
+}
+
+fn images_of(outcome: &Outcome) -> Vec<ResultImage> {
+    let image = |content: &Content| match content {
+        Content::Blob { mime_type, data }
+            if IMAGE_TYPES.contains(&mime_type.as_str()) && data.len() <= MAX_IMAGE_BYTES =>
+        {
+            Some(ResultImage { mime_type: mime_type.clone(), base64: BASE64_STANDARD.encode(data) })
+        }
+        _ => None,
+    };
+    outcome.content.iter().filter_map(image).collect()
 }
 
 /// Some providers refuse an empty result.

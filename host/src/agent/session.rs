@@ -7,8 +7,11 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use toolward_policy::{UserId, config::Budget};
-use toolward_runtime::{Digest, Store, store::Headline};
+use toolward_policy::{UserId, config::Budget, text::start_of};
+use toolward_runtime::{
+    Digest, Store,
+    store::{Headline, UnsuccessfulCalls},
+};
 
 use super::{
     budget::{BudgetKind, BudgetLimit, SpentBudget},
@@ -32,6 +35,7 @@ pub struct AgentSession {
     /// Of all its tasks.
     pub tokens: u64,
     pub cached_tokens: u64,
+    unsuccessful: UnsuccessfulCalls,
     title: String,
     position: i64,
     has_begun: bool,
@@ -52,6 +56,7 @@ impl AgentSession {
             tasks: 0,
             tokens: 0,
             cached_tokens: 0,
+            unsuccessful: UnsuccessfulCalls::default(),
             title: String::new(),
             position: 0,
             has_begun: false,
@@ -76,11 +81,13 @@ impl AgentSession {
         let status = match &entry {
             TranscriptEntry::Settings(_) if self.tasks > 0 => Some("unfinished".to_owned()),
             TranscriptEntry::Task { .. } => Some("unfinished".to_owned()),
+            TranscriptEntry::Result(result) if !result.is_success() => Some("unfinished".to_owned()),
             TranscriptEntry::End { status, .. } => Some(status.to_string()),
             _ => None,
         };
         let line = TranscriptLine { elapsed: self.totals.elapsed, entry };
-        let (position, text) = (self.position, serde_json::to_string(&line)?);
+        let position = self.position;
+        let text = serde_json::to_string(&line)?;
         self.apply(line);
         let headline = status.map(|status| Headline {
             session: self.id.clone(),
@@ -88,6 +95,7 @@ impl AgentSession {
             time: jiff::Timestamp::now(),
             status,
             task: self.title.clone(),
+            unsuccessful: Some(self.unsuccessful),
         });
         // The claim holds on one machine. Between machines, whoever writes an entry first goes on.
         let is_ours = self.store.append_transcript(&self.id, position, text, headline).await?;
@@ -102,7 +110,7 @@ impl AgentSession {
             TranscriptEntry::Settings(settings) => self.settings = settings,
             TranscriptEntry::Task { text } => {
                 if self.tasks == 0 {
-                    self.title = text.get(..text.floor_char_boundary(TITLE_BYTES)).unwrap_or_default().to_owned();
+                    self.title = start_of(&text, TITLE_BYTES).to_owned();
                 }
                 self.tasks += 1;
                 self.totals = TaskTotals::default();
@@ -120,6 +128,7 @@ impl AgentSession {
                 if let Some(call) = self.conversation.last_step().and_then(|step| step.reply.calls.get(result.call)) {
                     self.totals.count_result(call, &result);
                 }
+                result.count_in(&mut self.unsuccessful);
                 self.conversation.push_result(result);
             }
             TranscriptEntry::BudgetRaised(limit) => self.totals.raised_budgets.push(limit),

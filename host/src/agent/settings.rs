@@ -56,17 +56,26 @@ pub struct SessionSettings {
     pub tool_calls: Option<CallStyle>,
     pub system: Option<String>,
     pub folders: Folders,
+    pub instructions: Vec<FolderInstructions>,
     /// From `--budget`. A later one of a kind replaces an earlier one.
     pub budget: Vec<BudgetLimit>,
     /// One for each command line that narrowed the session. All of them hold.
     pub narrowings: Vec<Narrowing>,
 }
 
+/// The AGENTS.md of a granted folder, as it was when the session first had that folder.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FolderInstructions {
+    /// As the file tools see it.
+    pub path: String,
+    pub text: String,
+}
+
 impl SessionSettings {
     /// These settings, with what a new command line says.
     pub fn with(mut self, options: &AgentOptions) -> Result<Self> {
         if options.model.is_some() && options.model != self.model {
-            (self.model, self.base_url, self.address, self.tool_calls) = (options.model.clone(), None, None, None);
+            self = Self { model: options.model.clone(), base_url: None, address: None, tool_calls: None, ..self };
         }
         self.base_url = options.base_url.clone().or(self.base_url);
         self.tool_calls = options.tool_calls.or(self.tool_calls);

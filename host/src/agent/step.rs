@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
-use toolward_runtime::Tool;
+use toolward_runtime::{SourceKind, Tool};
 
 use super::{
-    frontend::AgentEvent,
-    model::{OfferedTool, Prompt, ReplyEnd},
+    frontend::{AgentEvent, RequestChange},
+    model::{FailureCause, OfferedTool, Prompt, ReplyEnd, RequestFailure},
     question::question_tool,
     report::TaskEnding,
     transcript::TranscriptEntry,
     work::{Agent, with_time_limit},
 };
+use crate::workspace::bundled;
 
 /// Empty replies in a row before a run gives up.
 const MAX_EMPTY_REPLIES: u32 = 3;
@@ -24,10 +25,11 @@ impl Agent {
         let tools: Vec<_> = self.offered().cloned().collect();
         let mut offers: Vec<_> = tools.iter().map(|tool| OfferedTool::of(tool)).collect();
         offers.extend((self.caller.attended && !tools.is_empty()).then(question_tool));
-        let fixed = self.system.len() + offers.iter().map(OfferedTool::size).sum::<usize>();
+        let system = self.system_prompt();
+        let fixed = system.len() + offers.iter().map(OfferedTool::size).sum::<usize>();
         self.session.conversation.fit(self.window.saturating_sub(fixed));
 
-        let prompt = Prompt { system: &self.system, tools: &offers, conversation: &self.session.conversation };
+        let prompt = Prompt { system: &system, tools: &offers, conversation: &self.session.conversation };
         self.frontend.report(AgentEvent::WaitingForModel);
         let reply = stop.run_until_cancelled(self.model.reply(&prompt, &*self.frontend));
         let (reply, took) = with_time_limit(self.time_left(), stop, reply).await;
@@ -36,18 +38,24 @@ impl Agent {
 
         let reply = match reply {
             None => return Ok(None),
-            Some(Err(error)) if error.is_too_long && self.shrink_window(fixed) => return Ok(None),
-            Some(Err(error)) => return Ok(Some(TaskEnding::Failed(error.message))),
+            Some(Err(failure)) if self.adapt_request(&failure, fixed) => return Ok(None),
+            Some(Err(failure)) => return Ok(Some(TaskEnding::Failed(failure.message))),
             Some(Ok(reply)) => reply,
         };
         self.frontend.report(AgentEvent::Replied(&reply));
         let is_cut_answer = reply.stop == ReplyEnd::CutOff && reply.calls.is_empty();
+        let is_unreadable = reply.stop == ReplyEnd::UnreadableCall;
         self.session.record(TranscriptEntry::Reply(reply)).await?;
         let empty_replies = self.session.totals.empty_replies;
         let (note, failure) = if is_cut_answer {
             (
                 "Your reply was cut off at the token limit. Give a shorter one.",
                 Some("the answer was cut off at the token limit; raise `max_tokens` under [model]"),
+            )
+        } else if is_unreadable {
+            (
+                "Your tool call could not be parsed, so nothing was run. Send it again, with valid JSON arguments.",
+                (empty_replies >= MAX_EMPTY_REPLIES).then_some("the model's server cannot parse the model's calls"),
             )
         } else if empty_replies > 0 {
             (
@@ -61,19 +69,42 @@ impl Agent {
         Ok(failure.map(|why| TaskEnding::Failed(why.to_owned())))
     }
 
-    /// The server's word beats our estimate. Says whether there was anything left to take out.
-    fn shrink_window(&mut self, fixed: usize) -> bool {
-        let room = self.session.conversation.size() / 3 * 2;
-        let has_shrunk = self.session.conversation.fit(room);
-        if has_shrunk {
-            self.window = fixed + room;
-            self.frontend.report(AgentEvent::Shortening);
-        }
-        has_shrunk
+    /// Changes what the server has refused. Says whether there was anything to change.
+    fn adapt_request(&mut self, failure: &RequestFailure, fixed: usize) -> bool {
+        let conversation = &mut self.session.conversation;
+        let change = match &failure.cause {
+            FailureCause::TooLong => {
+                // The server's word beats our estimate.
+                let room = conversation.size() / 3 * 2;
+                if !conversation.fit(room) {
+                    return false;
+                }
+                self.window = fixed + room;
+                RequestChange::Shortened
+            }
+            FailureCause::Reasoning if conversation.forget_reasoning() => RequestChange::WithoutReasoning,
+            FailureCause::BadRequest if conversation.forget_images() => RequestChange::WithoutImages,
+            FailureCause::Tool(tool) if self.unsendable.insert(tool.clone()) => {
+                self.frontend.report(AgentEvent::Warning(&format!("{tool} is not offered, since {failure}")));
+                return true;
+            }
+            _ => return false,
+        };
+        self.frontend.report(AgentEvent::Resending(change));
+        true
     }
 
-    /// The tools that the model may be shown, less those withdrawn for this task.
+    /// The tools that the model may be shown, less those that could only fail.
     pub fn offered(&self) -> impl Iterator<Item = &Arc<Tool>> {
-        self.catalog.visible(&self.caller).filter(|tool| !self.session.totals.withdrawn.contains(&*tool.name))
+        self.catalog.visible(&self.caller).filter(|tool| {
+            let name = &*tool.name;
+            !(self.session.totals.withdrawn.contains(name) || self.unsendable.contains(name) || lacks_grant(tool))
+        })
     }
+}
+
+/// Every workspace has the bundled tools, wanted or not. Someone else's tool may work without all that it asks for.
+fn lacks_grant(tool: &Tool) -> bool {
+    let is_bundled = bundled::TOOLS.iter().any(|bundled| bundled.name == &*tool.source);
+    tool.source_kind == SourceKind::Component && is_bundled && tool.unmet_needs().next().is_some()
 }

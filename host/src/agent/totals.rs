@@ -15,7 +15,7 @@ use super::{
     transcript::{CallResult, ToolFault},
 };
 
-/// A tool that fails in this many steps running is withdrawn.
+/// A tool that fails for one cause in this many steps running is withdrawn.
 const FAILURES_TO_WITHDRAW: u32 = 3;
 /// One more, so that a model hears of a withdrawal before it is stopped.
 const REPEATS_TO_STOP: u32 = FAILURES_TO_WITHDRAW + 1;
@@ -67,7 +67,8 @@ pub struct TaskTotals {
     pub counts_by_tool: BTreeMap<String, CallCounts>,
     /// The tool whose failing call the model keeps making.
     pub repeating_tool: Option<String>,
-    failures: HashMap<String, Streak>,
+    /// For each tool, the cause of its latest failure, and the steps in a row that had it.
+    failures: HashMap<String, (Option<String>, Streak)>,
     repeats: HashMap<Digest, Streak>,
 }
 
@@ -90,12 +91,15 @@ impl TaskTotals {
                 self.denials += 1;
             }
             self.last_denied_question = result.question.clone().or(self.last_denied_question.take());
-            let reason = result.text.strip_prefix("denied: ").unwrap_or(&result.text).to_owned();
+            let reason = result.denial.as_ref().unwrap_or(&result.text).clone();
             self.denied.push(DeniedCall { tool: call.tool.clone(), arguments: call.arguments.clone(), reason });
         }
         match result.fault {
             Some(ToolFault::Withdrawn) => drop(self.withdrawn.insert(call.tool.clone())),
-            Some(ToolFault::Failed) => drop(self.failures.insert(call.tool.clone(), self.failures_with_one_more(call))),
+            Some(ToolFault::Failed) => {
+                let streak = self.failures_with_one_more(call, &result.cause);
+                self.failures.insert(call.tool.clone(), (result.cause.clone(), streak));
+            }
             None if result.status == Status::Ok => drop(self.failures.remove(&call.tool)),
             _ => {}
         }
@@ -124,13 +128,14 @@ impl TaskTotals {
         *(if status == Status::Ok { ok } else { not_ok }) += 1;
     }
 
-    fn failures_with_one_more(&self, call: &ModelCall) -> Streak {
-        self.failures.get(&call.tool).copied().unwrap_or_default().extended(self.steps)
+    fn failures_with_one_more(&self, call: &ModelCall, cause: &Option<String>) -> Streak {
+        let before = self.failures.get(&call.tool).filter(|(earlier, _)| earlier == cause);
+        before.map(|(_, streak)| *streak).unwrap_or_default().extended(self.steps)
     }
 
     /// Whether one more failure is the tool's last.
-    pub fn is_last_chance(&self, call: &ModelCall) -> bool {
-        self.failures_with_one_more(call).count >= FAILURES_TO_WITHDRAW
+    pub fn is_last_chance(&self, call: &ModelCall, cause: &Option<String>) -> bool {
+        self.failures_with_one_more(call, cause).count >= FAILURES_TO_WITHDRAW
     }
 
     /// Whether the same call failed in an earlier step.
@@ -155,7 +160,5 @@ fn mistake_digest(call: &ModelCall, result: &CallResult) -> Digest {
     if is_unknown || call.flaw.is_some() {
         return Digest::of(&call.tool);
     }
-    let mut arguments = call.arguments.clone();
-    arguments.sort_all_objects();
-    Digest::of_parts(&[&call.tool, &arguments.to_string()])
+    call.digest()
 }

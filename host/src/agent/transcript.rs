@@ -4,7 +4,7 @@ use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolward_runtime::Status;
+use toolward_runtime::{Status, store::UnsuccessfulCalls};
 
 use super::{budget::BudgetLimit, model::ModelReply, settings::SessionSettings};
 
@@ -63,6 +63,14 @@ pub struct CallResult {
     pub status: Status,
     /// What the model is shown.
     pub text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<ResultImage>,
+    /// Why the call was denied, without the rest of what the model is shown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub denial: Option<String>,
+    /// Equal for two failures of a tool that have the same cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub structured: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -75,6 +83,12 @@ pub struct CallResult {
     /// The tool that was called in its place, and how that ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fallback: Option<(String, Status)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ResultImage {
+    pub mime_type: String,
+    pub base64: String,
 }
 
 /// What a failure says about the tool.
@@ -90,6 +104,14 @@ pub enum ToolFault {
 }
 
 impl CallResult {
+    pub fn count_in(&self, counts: &mut UnsuccessfulCalls) {
+        if self.status == Status::Denied {
+            counts.denials += 1;
+        } else if !self.is_success() {
+            counts.failures += 1;
+        }
+    }
+
     pub fn is_success(&self) -> bool {
         let last = self.fallback.as_ref().map_or(self.status, |(_, status)| *status);
         matches!(last, Status::Ok | Status::DryRun)

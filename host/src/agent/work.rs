@@ -1,6 +1,7 @@
 //! The loop: ask the model, make its calls, and show it what came of them, until it answers or must stop.
 
 use std::{
+    collections::BTreeSet,
     pin::pin,
     sync::Arc,
     time::{Duration, Instant},
@@ -25,7 +26,8 @@ pub struct Agent {
     pub model: LanguageModel,
     pub session: AgentSession,
     pub caller: Caller,
-    pub system: String,
+    /// The tools whose definitions the model's server has refused.
+    pub unsendable: BTreeSet<String>,
     /// How many bytes a request may hold.
     pub window: usize,
     pub frontend: Arc<dyn Frontend>,

@@ -61,6 +61,20 @@ impl Globals {
         Workspace::open(self.dir.as_deref())
     }
 
+    /// The ending that a printed command needs, so that it acts in this workspace and as this user when it is pasted.
+    pub fn flags_to_repeat(&self) -> String {
+        let mut flags = String::new();
+        if let Some(dir) = &self.dir {
+            let dir = dir.canonicalize().unwrap_or_else(|_| dir.clone());
+            flags += &format!(" --dir {}", terminal::shell_word(&dir.to_string_lossy()));
+        }
+        let is_user_chosen = self.user.is_some() || std::env::var_os("TOOLWARD_USER").is_some();
+        if let Some(user) = self.user().ok().filter(|_| is_user_chosen) {
+            flags += &format!(" --user {}", terminal::shell_word(user.as_str()));
+        }
+        flags
+    }
+
     /// `--user`, or else `TOOLWARD_USER`, or else the login name.
     pub fn user(&self) -> anyhow::Result<UserId> {
         match (&self.user, std::env::var("TOOLWARD_USER")) {

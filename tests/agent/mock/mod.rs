@@ -2,6 +2,7 @@
 
 mod replies;
 mod rules;
+mod schemas;
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -60,6 +61,10 @@ pub enum Act {
     Empty,
     /// A status, further header lines and an error message.
     Fail(u16, &'static str, String),
+    /// A status and its whole body.
+    Respond(u16, Value),
+    /// Streams exactly these events.
+    Events(Vec<Value>),
     /// Begins well, and then reports this error inside the stream.
     FailMidway(String),
     /// Sends all of the act but its ending, and hangs up.
@@ -80,6 +85,7 @@ pub fn call(tool: &str, arguments: impl ToString) -> Act {
 #[derive(Clone)]
 pub struct Seen {
     pub body: Value,
+    pub headers: HashMap<String, String>,
     pub tools: Vec<String>,
     pub results: Vec<String>,
     pub at: Instant,
@@ -90,6 +96,27 @@ struct State {
     acts: VecDeque<Act>,
     seen: Vec<Seen>,
     refusals: Vec<String>,
+    usage: TokenUsage,
+}
+
+/// What each request is said to have held. Every reply is ten tokens.
+#[derive(Clone, Copy)]
+pub struct TokenUsage {
+    pub input: u64,
+    pub cached: u64,
+}
+
+impl Default for TokenUsage {
+    fn default() -> Self {
+        Self { input: 90, cached: 60 }
+    }
+}
+
+pub struct HttpRequest {
+    pub line: String,
+    pub headers: HashMap<String, String>,
+    /// Null if there is none.
+    pub body: Value,
 }
 
 pub struct Mock {
@@ -114,6 +141,14 @@ impl Mock {
         Self { wire, url, state }
     }
 
+    pub fn set_usage(&self, usage: TokenUsage) {
+        self.state.lock().unwrap().usage = usage;
+    }
+
+    pub fn refusals(&self) -> Vec<String> {
+        self.state.lock().unwrap().refusals.clone()
+    }
+
     /// The requests so far. Fails the test if one was refused.
     pub fn seen(&self) -> Vec<Seen> {
         let state = self.state.lock().unwrap();
@@ -122,16 +157,22 @@ impl Mock {
     }
 }
 
-fn serve(wire: Wire, mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
-    let mut reader = BufReader::new(stream);
-    let head: Vec<_> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+pub fn read_request(reader: &mut impl BufRead) -> io::Result<HttpRequest> {
+    let head: Vec<_> = reader.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let header = |line: &String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
     let headers: HashMap<_, _> = head.iter().filter_map(header).collect();
-    let mut body = vec![0; headers["content-length"].parse().unwrap()];
+    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body)?;
-    let (act, turn) = {
+    let line = head.into_iter().next().ok_or(io::ErrorKind::UnexpectedEof)?;
+    Ok(HttpRequest { line, headers, body: serde_json::from_slice(&body).unwrap_or_default() })
+}
+
+fn serve(wire: Wire, mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
+    let mut reader = BufReader::new(stream);
+    let request = read_request(&mut reader)?;
+    let (act, turn, usage) = {
         let mut state = state.lock().unwrap();
-        let act = match rules::check(wire, &head[0], &headers, serde_json::from_slice(&body)?) {
+        let act = match rules::check(wire, request, &state.seen) {
             Ok(seen) => {
                 state.seen.push(seen);
                 state.acts.pop_front().unwrap_or(Act::Fail(400, "", "the mock has no more replies".into()))
@@ -141,10 +182,15 @@ fn serve(wire: Wire, mut stream: &TcpStream, state: &Mutex<State>) -> io::Result
                 Act::Fail(400, "", refusal)
             }
         };
-        (act, state.seen.len())
+        (act, state.seen.len(), state.usage)
     };
-    if let Act::Fail(status, headers, message) = act {
-        let body = json!({"error": {"message": message}}).to_string();
+    let failure = match &act {
+        Act::Fail(status, headers, message) => Some((status, *headers, json!({"error": {"message": message}}))),
+        Act::Respond(status, body) => Some((status, "", body.clone())),
+        _ => None,
+    };
+    if let Some((status, headers, body)) = failure {
+        let body = body.to_string();
         let length = body.len();
         return write!(
             stream,
@@ -153,7 +199,7 @@ fn serve(wire: Wire, mut stream: &TcpStream, state: &Mutex<State>) -> io::Result
     }
     let kind = if wire == Wire::Ollama { "application/x-ndjson" } else { "text/event-stream" };
     write!(stream, "HTTP/1.1 200 OK\r\ncontent-type: {kind}\r\nconnection: close\r\n\r\n")?;
-    for frame in replies::frames(wire, &act, turn) {
+    for frame in replies::frames(wire, &act, turn, usage) {
         stream.write_all(frame.as_bytes())?;
     }
     if matches!(act, Act::Stall) {

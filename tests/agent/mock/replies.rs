@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Act, Wire};
+use super::{Act, TokenUsage, Wire};
 
 pub const THOUGHT: &str = "A tool will help.";
 pub const SIGNATURE: &str = "c2lnbmVkIHRob3VnaHQ=";
@@ -14,6 +14,7 @@ struct Reply<'a> {
     calls: Vec<(String, &'a str, &'a str)>,
     cut_off: bool,
     reason: Option<&'static str>,
+    usage: TokenUsage,
 }
 
 impl Reply<'_> {
@@ -30,7 +31,7 @@ impl Reply<'_> {
 /// A reply's events: those of its content, and those that end it.
 type Events = (Vec<Value>, Vec<Value>);
 
-pub fn frames(wire: Wire, act: &Act, turn: usize) -> Vec<String> {
+pub fn frames(wire: Wire, act: &Act, turn: usize, usage: TokenUsage) -> Vec<String> {
     let events = match wire {
         Wire::Chat => chat,
         Wire::Responses => responses,
@@ -38,7 +39,10 @@ pub fn frames(wire: Wire, act: &Act, turn: usize) -> Vec<String> {
         Wire::Gemini => gemini,
         Wire::Ollama => ollama,
     };
-    let (mut events, ending) = events(&reply(act, turn));
+    let (mut events, ending) = match act {
+        Act::Events(events) => (events.clone(), Vec::new()),
+        _ => events(&Reply { usage, ..reply(act, turn) }),
+    };
     let ends = !matches!(act, Act::Die(_) | Act::Stall | Act::FailMidway(_));
     events.extend(ending.into_iter().filter(|_| ends));
     if let Act::FailMidway(message) = act {
@@ -67,12 +71,12 @@ fn reply(act: &Act, turn: usize) -> Reply<'_> {
             Reply { calls: calls.collect(), ..Reply::default() }
         }
         Act::CutOff(tool, arguments) => {
-            Reply { text: "", calls: vec![(id(0), tool, arguments)], cut_off: true, reason: None }
+            Reply { text: "", calls: vec![(id(0), tool, arguments)], cut_off: true, ..Reply::default() }
         }
         Act::Stop(text, reason) => Reply { text, reason: Some(reason), ..Reply::default() },
         Act::Die(act) => reply(act, turn),
         Act::Stall | Act::FailMidway(_) => Reply { text: "Let me", ..Reply::default() },
-        Act::Empty | Act::Fail(..) => Reply::default(),
+        Act::Empty | Act::Fail(..) | Act::Respond(..) | Act::Events(_) => Reply::default(),
     }
 }
 
@@ -101,8 +105,10 @@ fn chat(reply: &Reply<'_>) -> Events {
             pieces(arguments).into_iter().map(|piece| call(json!({"index": index, "function": {"arguments": piece}}))),
         );
     }
+    let TokenUsage { input, cached } = reply.usage;
     let usage =
-        json!({"id": "c", "choices": [], "usage": {"prompt_tokens": 90, "completion_tokens": 10, "total_tokens": 100}});
+        json!({"prompt_tokens": input, "prompt_tokens_details": {"cached_tokens": cached}, "completion_tokens": 10});
+    let usage = json!({"id": "c", "choices": [], "usage": usage});
     (events, vec![chunk(json!({}), Some(reply.stop(["length", "tool_calls", "stop"]))), usage])
 }
 
@@ -133,10 +139,11 @@ fn responses(reply: &Reply<'_>) -> Events {
         events.push(json!({"type": "response.output_item.done", "output_index": index, "item": item}));
     }
     let status = reply.stop(["incomplete", "completed", "completed"]);
+    let TokenUsage { input, cached } = reply.usage;
     let response = json!({
         "id": "r", "status": status, "output": output,
         "incomplete_details": reply.cut_off.then(|| json!({"reason": "max_output_tokens"})),
-        "usage": {"input_tokens": 90, "output_tokens": 10, "total_tokens": 100},
+        "usage": {"input_tokens": input, "input_tokens_details": {"cached_tokens": cached}, "output_tokens": 10},
     });
     (events, vec![json!({"type": format!("response.{status}"), "response": response})])
 }
@@ -158,7 +165,8 @@ fn messages(reply: &Reply<'_>) -> Events {
         blocks.push((json!({"type": "tool_use", "id": id, "name": tool, "input": {}}), deltas.collect()));
     }
     // Cached tokens are counted apart from `input_tokens`.
-    let usage = json!({"input_tokens": 30, "cache_read_input_tokens": 60, "output_tokens": 1});
+    let TokenUsage { input, cached } = reply.usage;
+    let usage = json!({"input_tokens": input - cached, "cache_read_input_tokens": cached, "output_tokens": 1});
     let message =
         json!({"id": "m", "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage});
     let mut events = vec![json!({"type": "message_start", "message": message}), json!({"type": "ping"})];
@@ -186,7 +194,7 @@ fn gemini(reply: &Reply<'_>) -> Events {
     let chunk = |part| json!({"candidates": [{"content": {"role": "model", "parts": [part]}}]});
     let ending = json!({
         "candidates": [{"finishReason": reply.stop(["MAX_TOKENS", "STOP", "STOP"])}],
-        "usageMetadata": {"promptTokenCount": 90, "candidatesTokenCount": 10, "totalTokenCount": 100},
+        "usageMetadata": {"promptTokenCount": reply.usage.input, "cachedContentTokenCount": reply.usage.cached, "candidatesTokenCount": 10},
     });
     (parts.into_iter().map(chunk).collect(), vec![ending])
 }
@@ -198,7 +206,8 @@ fn ollama(reply: &Reply<'_>) -> Events {
     });
     let ending = json!({
         "model": "m", "message": {"role": "assistant", "content": ""}, "done": true,
-        "done_reason": reply.stop(["length", "stop", "stop"]), "prompt_eval_count": 90, "eval_count": 10,
+        "done_reason": reply.stop(["length", "stop", "stop"]), "eval_count": 10,
+        "prompt_eval_count": reply.usage.input, "prompt_eval_cached_count": reply.usage.cached,
     });
     (text.chain(calls).map(|message| json!({"model": "m", "message": message, "done": false})).collect(), vec![ending])
 }

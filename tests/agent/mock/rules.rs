@@ -1,18 +1,19 @@
 //! What each hosted service demands of a request.
 
 use std::{
-    collections::{HashMap, HashSet, VecDeque},
+    collections::{HashSet, VecDeque},
     time::Instant,
 };
 
 use serde_json::Value;
 
 use super::{
-    KEY, Seen, Wire,
+    HttpRequest, KEY, Seen, Wire,
     replies::{SIGNATURE, THOUGHT},
+    schemas::check_tool,
 };
 
-type Check<T = ()> = Result<T, String>;
+pub type Check<T = ()> = Result<T, String>;
 
 /// A conversation, whatever its format.
 enum Item {
@@ -21,11 +22,11 @@ enum Item {
     Result { id: String, text: String },
 }
 
-fn require(holds: bool, rule: &str) -> Check {
+pub fn require(holds: bool, rule: &str) -> Check {
     if holds { Ok(()) } else { Err(rule.to_owned()) }
 }
 
-fn list(value: &Value) -> &[Value] {
+pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
@@ -38,7 +39,8 @@ fn holds_an_object(arguments: &Value) -> Check {
     require(serde_json::from_str(&text(arguments)).is_ok_and(|v: Value| v.is_object()), "arguments must be JSON")
 }
 
-pub fn check(wire: Wire, line: &str, headers: &HashMap<String, String>, body: Value) -> Check<Seen> {
+pub fn check(wire: Wire, request: HttpRequest, earlier: &[Seen]) -> Check<Seen> {
+    let HttpRequest { line, headers, body } = request;
     let (path, key_header) = match wire {
         Wire::Chat => ("/v1/chat/completions", "authorization"),
         Wire::Responses => ("/v1/responses", "authorization"),
@@ -49,9 +51,20 @@ pub fn check(wire: Wire, line: &str, headers: &HashMap<String, String>, body: Va
     require(line == format!("POST {path} HTTP/1.1"), &format!("no such route: {line}"))?;
     let key = if key_header == "authorization" { format!("Bearer {KEY}") } else { KEY.to_owned() };
     require(headers.get(key_header) == Some(&key), "the key is missing")?;
-    require(wire == Wire::Gemini || (body["model"] == "m" && body["stream"] == true), "name the model, and stream")?;
+    require(
+        wire == Wire::Gemini || (body["model"].is_string() && body["stream"] == true),
+        "name the model, and stream",
+    )?;
     require(wire != Wire::Messages || headers.contains_key("anthropic-version"), "anthropic-version is missing")?;
     let tools = tools(wire, &body)?;
+    if wire == Wire::Ollama {
+        require(body["truncate"] == false && body["shift"] == false, "what does not fit would be dropped unseen")?;
+        let tokens = body.to_string().len() as u64 / 4;
+        require(body["options"]["num_ctx"].as_u64() > Some(tokens), "the input length exceeds the context length")?;
+    }
+    if wire == Wire::Messages && binds_thinking(&body) {
+        thinking_verifies(&body, headers.get("anthropic-beta"), earlier)?;
+    }
     let items = match wire {
         Wire::Chat | Wire::Ollama => chat(wire, &body)?,
         Wire::Responses => responses(&body)?,
@@ -60,17 +73,24 @@ pub fn check(wire: Wire, line: &str, headers: &HashMap<String, String>, body: Va
     };
     let has_calls = items.iter().any(|item| matches!(item, Item::Call { .. }));
     require(wire != Wire::Messages || !has_calls || !tools.is_empty(), "tool_use blocks need `tools`")?;
-    Ok(Seen { results: paired(items, matches!(wire, Wire::Gemini | Wire::Ollama))?, tools, body, at: Instant::now() })
+    Ok(Seen {
+        results: paired(items, matches!(wire, Wire::Gemini | Wire::Ollama))?,
+        tools,
+        body,
+        headers,
+        at: Instant::now(),
+    })
 }
 
 fn tools(wire: Wire, body: &Value) -> Check<Vec<String>> {
     let tools = if wire == Wire::Gemini { &body["tools"][0]["functionDeclarations"] } else { &body["tools"] };
     require(body["tools"].is_null() || !list(tools).is_empty(), "`tools` may not be empty")?;
     require(body["tool_choice"].is_null() || !list(tools).is_empty(), "`tool_choice` needs `tools`")?;
+    require(list(tools).len() <= 128, "there are too many tools")?;
     let name = |tool: &Value| {
         let tool = tool.get("function").unwrap_or(tool);
         let schema = ["parameters", "input_schema", "parametersJsonSchema"].iter().find_map(|key| tool.get(key));
-        require(schema.is_some_and(|s| s["type"] == "object" && s["properties"].is_object()), "a schema is an object")?;
+        check_tool(wire, &text(&tool["name"]), schema.ok_or("a tool needs a schema")?)?;
         require(wire != Wire::Responses || tool["strict"] == false, "this schema is outside strict mode")?;
         require(wire != Wire::Gemini || tool["parameters"].is_null(), "`parameters` is not JSON Schema")?;
         Ok(text(&tool["name"]))
@@ -161,7 +181,8 @@ fn messages(body: &Value) -> Check<Vec<Item>> {
                 }
                 "tool_use" => {
                     require(block["input"].is_object(), "`input` must be an object")?;
-                    require(index + 2 < messages.len() || blocks[0]["type"] == "thinking", "thinking must come back")?;
+                    let may_lack_thinking = index + 2 < messages.len() || binds_thinking(body);
+                    require(may_lack_thinking || blocks[0]["type"] == "thinking", "thinking must come back")?;
                     items.push(Item::Call { id: text(&block["id"]) });
                 }
                 "tool_result" => {
@@ -175,6 +196,28 @@ fn messages(body: &Value) -> Check<Vec<Item>> {
         }
     }
     Ok(items)
+}
+
+/// The model `m` is an older one, whose thinking is not tied to what came before it.
+fn binds_thinking(body: &Value) -> bool {
+    body["model"] != "m"
+}
+
+fn thinking_verifies(body: &Value, betas: Option<&String>, earlier: &[Seen]) -> Check {
+    if body["thinking"]["block_binding"]["prefix_mismatch_behavior"] == "drop_block" {
+        return require(betas.is_some_and(|betas| betas.contains("thinking-binding-controls")), "it needs its beta");
+    }
+    let prefix = |body: &Value, messages: &[Value]| {
+        let whole = serde_json::json!([body["system"], body["tools"], messages]).to_string();
+        whole.replace(r#","cache_control":{"type":"ephemeral"}"#, "")
+    };
+    let messages = list(&body["messages"]);
+    for index in (0..messages.len()).filter(|index| messages[*index]["content"][0]["type"] == "thinking") {
+        let sent = prefix(body, &messages[..index]);
+        let was_seen = earlier.iter().any(|seen| prefix(&seen.body, list(&seen.body["messages"])) == sent);
+        require(was_seen, "Invalid `signature` in `thinking` block: it is bound to a different conversation")?;
+    }
+    Ok(())
 }
 
 fn gemini(body: &Value) -> Check<Vec<Item>> {

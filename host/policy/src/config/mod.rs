@@ -23,7 +23,7 @@ pub use file_grant::{ExcludeRule, FileGrant};
 use globset::{Glob, GlobSet, GlobSetBuilder};
 pub use grants::{BasicAuth, Credentials, Grants, HttpGrant, StateScope};
 pub use limits::{LimitOverrides, Limits};
-pub use model::{Budget, Model, ToolCalls};
+pub use model::{Budget, Model, ReasoningEffort, ToolCalls};
 pub use names::Known;
 pub use python::Python;
 use serde::Deserialize;

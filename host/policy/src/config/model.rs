@@ -1,10 +1,13 @@
 //! `[model]` and `[budget]`: the agent loop's model, and what one task may spend.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use super::{
     error::{At, Mistake},
-    variables::Variables,
+    grants::expand_headers,
+    variables::{Secret, Variables},
 };
 use crate::units::Span;
 
@@ -24,6 +27,23 @@ pub struct Model {
     pub temperature: Option<f64>,
     /// How long a reply may stall.
     pub timeout: Option<Span>,
+    pub reasoning_effort: Option<ReasoningEffort>,
+    /// Added to every request.
+    pub headers: BTreeMap<String, Secret>,
+    /// Merged into the body of every request.
+    pub extra: serde_json::Map<String, serde_json::Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ReasoningEffort {
+    None,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    XHigh,
+    Max,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -36,6 +56,7 @@ pub enum ToolCalls {
 impl Model {
     pub(super) fn finish(&mut self, variables: &mut Variables<'_>) -> Result<(), Mistake> {
         self.name.iter_mut().try_for_each(|name| variables.expand(name).map(drop)).at(&["name"])?;
+        expand_headers(&mut self.headers, variables).at(&["headers"])?;
         self.base_url.iter_mut().try_for_each(|url| variables.expand_web_address(url)).at(&["base_url"])
     }
 }

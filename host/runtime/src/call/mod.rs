@@ -25,7 +25,7 @@ pub use outcome::{HttpRecord, Limit, MAX_RESULT_BYTES, Outcome, Status, Usage};
 pub use progress::{Progress, ProgressSink};
 pub(crate) use readings::Readings;
 pub use run::{Run, RunEnding};
-pub use schema::{SchemaError, check_schema};
+pub use schema::{SchemaError, check_schema, resolve as resolve_schema_reference};
 pub(crate) use sealed::Sealed;
 pub use secrets::Secrets;
 pub(crate) use secrets::StreamScrubber;

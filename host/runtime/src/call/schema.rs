@@ -106,7 +106,8 @@ fn weigh<'a>(
     Ok(())
 }
 
-pub(crate) fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+/// The part of `root` that a `$ref` points at.
+pub fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
     root.pointer(&percent_encoding::percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?)
 }
 

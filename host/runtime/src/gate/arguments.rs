@@ -10,7 +10,7 @@ use crate::{
 };
 
 pub(super) const MAX_BYTES: usize = 16 << 20;
-const MAX_LEVELS: usize = 64;
+pub(super) const MAX_LEVELS: usize = 64;
 
 pub(super) fn too_large() -> Refusal {
     Refusal::Invalid(format!("the arguments are over {} MiB; send less at a time", MAX_BYTES >> 20))

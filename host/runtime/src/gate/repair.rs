@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Number, Value};
 
-use crate::call::schema::resolve;
+use super::arguments::MAX_LEVELS;
+use crate::call::{json, schema::resolve};
 
 /// Every integer up to this has a float of its own.
 const EXACT_FLOATS: f64 = 9_007_199_254_740_992.0;
@@ -53,6 +54,9 @@ impl<'a> Shapes<'a> {
             _ if self.allows("string") => None,
             "true" | "false" if self.allows("boolean") => Some((text == "true").into()),
             "" if self.allows("object") => Some(Map::new().into()),
+            _ if text.trim_start().starts_with('[') && self.allows("array") => read_json(text),
+            _ if text.trim_start().starts_with('{') && self.allows("object") => read_json(text),
+            "null" if self.allows("null") => Some(Value::Null),
             _ if self.allows("integer") || self.allows("number") => {
                 let number: Number = text.parse().ok()?;
                 (!number.is_f64() || text.bytes().filter(u8::is_ascii_digit).count() <= 15).then_some(number.into())
@@ -62,18 +66,33 @@ impl<'a> Shapes<'a> {
     }
 }
 
-/// `convert_strings` is for arguments that do not fit as they are. Fails on what could be misread.
-pub(super) fn repair(schema: &Value, arguments: &mut Value, convert_strings: bool) -> Result<(), String> {
-    mend(&Shapes::of(schema, [schema]), arguments, "", convert_strings)
+/// An array or an object that was written into a string, as small models and some servers' parsers do.
+fn read_json(text: &str) -> Option<Value> {
+    json::parse(text).ok().filter(|value| !json::has_reserved_key(value))
 }
 
-fn mend(shapes: &Shapes<'_>, value: &mut Value, name: &str, convert_strings: bool) -> Result<(), String> {
+/// `convert_strings` is for arguments that do not fit as they are. Fails on what could be misread.
+pub(super) fn repair(schema: &Value, arguments: &mut Value, convert_strings: bool) -> Result<(), String> {
+    mend(&Shapes::of(schema, [schema]), arguments, "", MAX_LEVELS, convert_strings)
+}
+
+/// `levels` is how much deeper the value may nest.
+fn mend(
+    shapes: &Shapes<'_>,
+    value: &mut Value,
+    name: &str,
+    levels: usize,
+    convert_strings: bool,
+) -> Result<(), String> {
     if shapes.schemas.is_empty() {
         return Ok(());
     }
-    if let Some(meant) = value.as_str().filter(|_| convert_strings).and_then(|text| shapes.read_string(text)) {
+    if let Some(meant) = value.as_str().filter(|_| convert_strings).and_then(|text| shapes.read_string(text))
+        && !json::nests_deeper(&meant, levels)
+    {
         *value = meant;
     }
+    let levels = levels.saturating_sub(1);
     match value {
         Value::Number(number) if number.is_f64() && shapes.allows("integer") && !shapes.allows("number") => {
             let float = number.as_f64().unwrap_or(f64::NAN);
@@ -88,7 +107,13 @@ fn mend(shapes: &Shapes<'_>, value: &mut Value, name: &str, convert_strings: boo
             let is_tuple = shapes.schemas.iter().any(|schema| schema.contains_key("prefixItems"));
             for (index, item) in items.iter_mut().enumerate() {
                 let own = is_tuple.then(|| shapes.inside(|schema| schema.get("prefixItems")?.get(index)));
-                mend(own.as_ref().filter(|own| !own.schemas.is_empty()).unwrap_or(&rest), item, name, convert_strings)?;
+                mend(
+                    own.as_ref().filter(|own| !own.schemas.is_empty()).unwrap_or(&rest),
+                    item,
+                    name,
+                    levels,
+                    convert_strings,
+                )?;
             }
         }
         Value::Object(fields) => {
@@ -102,7 +127,7 @@ fn mend(shapes: &Shapes<'_>, value: &mut Value, name: &str, convert_strings: boo
                 let own = shapes.inside(|schema| {
                     schema.get("properties").and_then(|all| all.get(key)).or_else(|| schema.get("additionalProperties"))
                 });
-                mend(&own, field, key, convert_strings)?;
+                mend(&own, field, key, levels, convert_strings)?;
             }
         }
         _ => {}

@@ -17,6 +17,16 @@ pub struct Headline {
     pub status: String,
     /// The start of its first task.
     pub task: String,
+    /// `None` in a headline that was stored before these were counted.
+    #[serde(flatten)]
+    pub unsuccessful: Option<UnsuccessfulCalls>,
+}
+
+/// The calls of a session that did not succeed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UnsuccessfulCalls {
+    pub denials: u64,
+    pub failures: u64,
 }
 
 impl Store {

@@ -1,20 +1,29 @@
 //! The models that the loop can talk to: a server, or a script.
 
+mod credentials;
+mod endpoint;
+mod facts;
 mod failure;
-mod key;
+mod names;
 mod prompted;
-mod provider;
+mod providers;
 mod remote;
+mod retry;
+mod schema;
 mod script;
+mod thinking;
+mod tools;
 mod transport;
 mod wire;
 
-pub use provider::{HOW_TO_CHOOSE, ModelEndpoint};
+pub use endpoint::ModelEndpoint;
+pub use failure::{FailureCause, RequestFailure};
+pub use providers::how_to_choose;
 pub use remote::RemoteModel;
 pub use script::ScriptedModel;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolward_runtime::{Tool, json};
+use toolward_runtime::{Digest, Tool, json};
 
 use super::{conversation::Conversation, frontend::Frontend};
 
@@ -45,7 +54,7 @@ pub struct ModelReply {
     pub text: String,
     pub calls: Vec<ModelCall>,
     pub stop: ReplyEnd,
-    /// Sent and received, or an estimate if the server did not say.
+    /// Sent and received, with cached ones at their cost; or an estimate if the server did not say.
     pub tokens: u64,
     /// Of those that were sent, the ones that the server read from its cache.
     pub cached_tokens: u64,
@@ -63,6 +72,8 @@ pub enum ReplyEnd {
     CutOff,
     /// The provider asks to be called again.
     Paused,
+    /// The server could not parse the model's call, and passed none of it on.
+    UnreadableCall,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,6 +86,13 @@ pub struct ModelCall {
 }
 
 impl ModelCall {
+    /// Equal for calls of one tool with the same arguments, in any order.
+    pub fn digest(&self) -> Digest {
+        let mut arguments = self.arguments.clone();
+        arguments.sort_all_objects();
+        Digest::of_parts(&[&self.tool, &arguments.to_string()])
+    }
+
     /// `written` is the text of the arguments, or of a whole call.
     fn is_unreadable(written: &str) -> bool {
         !json::parse(written).is_ok_and(|value| !json::nests_deeper(&value, MAX_LEVELS))
@@ -86,31 +104,22 @@ impl ModelCall {
     }
 }
 
-#[derive(Debug)]
-pub struct ModelError {
-    pub message: String,
-    /// The request did not fit the model's context window.
-    pub is_too_long: bool,
-}
-
-impl From<String> for ModelError {
-    fn from(message: String) -> Self {
-        Self { message, is_too_long: false }
-    }
-}
-
 impl LanguageModel {
-    pub async fn reply(&self, prompt: &Prompt<'_>, frontend: &dyn Frontend) -> Result<ModelReply, ModelError> {
+    pub async fn reply(&self, prompt: &Prompt<'_>, frontend: &dyn Frontend) -> Result<ModelReply, RequestFailure> {
         match self {
-            Self::Script(script) => Ok(script.reply(prompt.conversation)?),
+            Self::Script(script) => script.reply(prompt.conversation),
             Self::Remote(remote) => remote.reply(prompt, frontend).await,
         }
+    }
+
+    pub fn reads_images(&self) -> bool {
+        matches!(self, Self::Remote(remote) if remote.facts.reads_images)
     }
 
     /// How many tokens a request may hold.
     pub fn window(&self) -> u64 {
         match self {
-            Self::Script(_) => provider::DEFAULT_WINDOW,
+            Self::Script(_) => facts::DEFAULT_WINDOW,
             Self::Remote(remote) => remote.window(),
         }
     }

@@ -28,12 +28,9 @@ pub fn written(call: &ModelCall) -> String {
 
 /// Splits a reply into its prose and its calls.
 pub fn read(reply: &str) -> (String, Vec<ModelCall>) {
-    // What a model weighs while it thinks is not a call.
-    let reply = match reply.trim_start().strip_prefix("<think>") {
-        Some(thinking) => thinking.split_once("</think>").map_or("", |(_, said)| said.trim_start()),
-        None => reply,
-    };
-    let (mut prose, mut calls, mut rest) = (String::new(), Vec::new(), reply);
+    let mut prose = String::new();
+    let mut calls = Vec::new();
+    let mut rest = reply;
     while let Some(start) = rest.find('{') {
         let (before, from_brace) = rest.split_at(start);
         prose.push_str(before);
@@ -107,7 +104,7 @@ mod tests {
             (format!("Adding {{now}}.\r\n```json\r\n{CALL}\r\n```"), "Adding {now}."),
             (format!("<tool_call>{named}</tool_call>"), ""),
             (format!("I use {CALL}here"), "I use here"),
-            (format!("<think>{{\"tool\": \"other\"}}</think>[{CALL}]"), ""),
+            (format!("[{CALL}]"), ""),
         ] {
             let call = ModelCall { tool: "add".into(), arguments: json!({"sum": "{1}"}), flaw: None };
             assert_eq!(read(&reply), (prose.to_owned(), vec![call]), "{reply}");

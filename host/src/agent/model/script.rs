@@ -4,8 +4,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use toolward_policy::text::without_byte_order_mark;
 
-use super::{ModelCall, ModelReply};
+use super::{FailureCause, ModelCall, ModelReply, RequestFailure};
 use crate::agent::{conversation::Conversation, transcript::CallResult};
+
+const EXAMPLE: &str =
+    r#"[{"calls": [{"tool": "calculator", "arguments": {"expression": "6*7"}}]}, {"text": "{{result}}"}]"#;
 
 pub struct ScriptedModel(Vec<ScriptedTurn>);
 
@@ -31,19 +34,20 @@ fn no_arguments() -> Value {
     Map::new().into()
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{0}. A script is a JSON array of turns, such as {EXAMPLE}")]
+pub struct ScriptSyntaxError(#[from] serde_json::Error);
+
 impl ScriptedModel {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let example =
-            r#"[{"calls": [{"tool": "calculator", "arguments": {"expression": "6*7"}}]}, {"text": "{{result}}"}]"#;
-        serde_json::from_str(without_byte_order_mark(text))
-            .map(Self)
-            .map_err(|error| format!("{error}. A script is a JSON array of turns, such as {example}"))
+    pub fn parse(text: &str) -> Result<Self, ScriptSyntaxError> {
+        Ok(Self(serde_json::from_str(without_byte_order_mark(text))?))
     }
 
     /// The session's nth reply is the nth turn, so a resumed session goes on where it stopped.
-    pub(super) fn reply(&self, conversation: &Conversation) -> Result<ModelReply, String> {
+    pub(super) fn reply(&self, conversation: &Conversation) -> Result<ModelReply, RequestFailure> {
         let ended = || format!("the script ended after {} turns, without an answer", self.0.len());
-        let turn = self.0.get(conversation.replies()).ok_or_else(ended)?;
+        let turn =
+            self.0.get(conversation.replies()).ok_or_else(|| RequestFailure::new(ended(), FailureCause::Other))?;
         let last = conversation.last_result();
         let call = |call: &ScriptedCall| ModelCall {
             tool: call.tool.clone(),

@@ -1,6 +1,11 @@
 //! `toolward chat`: each line is a task, in one session.
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc};
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    process::ExitCode,
+    sync::Arc,
+};
 
 use anyhow::Result;
 use toolward_policy::text::without_byte_order_mark;
@@ -22,12 +27,12 @@ const HELP: &str = "\
 pub async fn run(globals: &Globals, options: AgentOptions) -> Result<ExitCode> {
     let workspace = globals.workspace()?;
     let history = workspace.home.cache.join("chat-history");
-    let screen = Arc::new(Screen::new(globals.json));
+    let screen = Arc::new(Screen::new(globals));
     let mut agent = Agent::start(workspace, globals.user()?, &options, screen.clone()).await?;
     let code = converse(&mut agent, &screen, globals, history).await;
     agent.gate.close().await;
     if agent.session.tasks > 0 {
-        screen.aside(&format!("To go on: toolward chat --resume {}", agent.session.id));
+        screen.aside(&format!("To go on: toolward chat --resume {}{}", agent.session.id, globals.flags_to_repeat()));
     }
     code
 }
@@ -46,9 +51,12 @@ async fn converse(agent: &mut Agent, screen: &Screen, globals: &Globals, history
         if has_work {
             let report = work_until_signal(agent, &mut signals).await?;
             report::show(&report, screen, globals.json)?;
+            let task_code = report::exit_code(&report, is_attended);
+            if !is_attended && task_code != ExitCode::SUCCESS {
+                code = task_code;
+            }
             // Lines from a pipe were written in the belief that those before them had been done.
             if !is_attended && report.answer.is_none() {
-                code = report::exit_code(&report);
                 break;
             }
         }
@@ -77,6 +85,9 @@ async fn converse(agent: &mut Agent, screen: &Screen, globals: &Globals, history
                 terminal::say(HELP)
             }
             task => {
+                if !io::stdin().is_terminal() {
+                    agent.gate.taint(&agent.caller).await?;
+                }
                 agent.add_user_text(task, true).await?;
                 has_work = true;
             }

@@ -1,6 +1,6 @@
 //! The words for how a task ended, and the commands that take it further.
 
-use std::process::ExitCode;
+use std::{collections::BTreeMap, process::ExitCode};
 
 use indicatif::HumanCount;
 
@@ -24,6 +24,11 @@ pub fn show(report: &TaskReport, screen: &Screen, json: bool) -> anyhow::Result<
         say_list("done", &tools_counted(report, |counts| counts.ok));
         say_list("did not succeed", &tools_counted(report, |counts| counts.not_ok));
         say_list("not run", &report.not_run);
+    } else if !report.denied.is_empty() {
+        let mut counts = BTreeMap::<_, u64>::new();
+        report.denied.iter().for_each(|call| *counts.entry(&call.tool).or_default() += 1);
+        terminal::say("done, but not every call was allowed");
+        say_list("denied", &counts.iter().map(|(tool, count)| format!("{tool} ×{count}")).collect::<Vec<_>>());
     }
     if report.steps > 0 {
         screen.aside(&summary(report));
@@ -62,8 +67,10 @@ pub fn tokens(charged: u64, cached: u64) -> String {
     }
 }
 
-pub fn exit_code(report: &TaskReport) -> ExitCode {
+/// A person at the terminal has seen each denial. A script that ran the job has only this code to go by.
+pub fn exit_code(report: &TaskReport, is_attended: bool) -> ExitCode {
     match report.status {
+        RunStatus::Done if !is_attended && !report.denied.is_empty() => exit::DENIED.into(),
         RunStatus::Done => ExitCode::SUCCESS,
         RunStatus::Pending => exit::PENDING.into(),
         RunStatus::Budget | RunStatus::Failed => ExitCode::FAILURE,

@@ -14,9 +14,10 @@ use super::editor::line_editor;
 use crate::{
     agent::{
         budget::BudgetLimit,
-        frontend::{AgentEvent, Frontend, UserAnswer},
+        frontend::{AgentEvent, Frontend, RequestChange, UserAnswer},
         model::ModelCall,
     },
+    cli::Globals,
     terminal,
     terminal::prompt,
 };
@@ -28,6 +29,7 @@ const FAILURE_WIDTH: usize = 600;
 pub struct Screen {
     /// Only the end of a reply tells whether it is the answer, so text is streamed only where both streams show alike.
     streams_text: bool,
+    flags_to_repeat: String,
     cursor: Mutex<CursorState>,
 }
 
@@ -74,15 +76,23 @@ impl CursorState {
 }
 
 impl Screen {
-    pub fn new(json: bool) -> Self {
-        let streams_text = !json && io::stderr().is_terminal() && io::stdout().is_terminal();
-        Self { streams_text, cursor: Mutex::default() }
+    pub fn new(globals: &Globals) -> Self {
+        let streams_text = !globals.json && io::stderr().is_terminal() && io::stdout().is_terminal();
+        Self { streams_text, flags_to_repeat: globals.flags_to_repeat(), cursor: Mutex::default() }
     }
 
     /// Prints the answer, unless it has just been streamed.
     pub fn answer(&self, answer: &str) -> Result<(), terminal::StdoutError> {
         let has_streamed = std::mem::take(&mut self.cursor.lock().has_streamed);
         if has_streamed { Ok(()) } else { terminal::print(&terminal::plain(answer)) }
+    }
+
+    fn say_details(&self, outcome: &Outcome) {
+        if outcome.status != Status::Pending {
+            return terminal::say_details(outcome);
+        }
+        // The hint of a waiting call ends in the command that approves it.
+        outcome.hints.iter().for_each(|hint| terminal::say_plain(&format!("  {hint}{}", self.flags_to_repeat)));
     }
 
     pub fn aside(&self, text: &str) {
@@ -98,6 +108,7 @@ impl Frontend for Screen {
                 let label = if is_scripted { " (scripted: fixed turns, not a real model)" } else { "" };
                 self.aside(&format!("session {session} · {model}{label}"));
             }
+            AgentEvent::ReadInstructions(path) => self.aside(&format!("the model is given {path}")),
             AgentEvent::Warning(text) => terminal::warn(text),
             AgentEvent::WaitingForModel => cursor.start_spinner("thinking"),
             AgentEvent::WaitingForTool(tool) => cursor.start_spinner(tool),
@@ -108,15 +119,22 @@ impl Frontend for Screen {
                 cursor.end_line();
                 let cause = terminal::one_line(cause, FAILURE_WIDTH);
                 self.aside(&format!("{cause}; trying again in {}", terminal::duration(wait)));
-                cursor.start_spinner("thinking");
+                cursor.start_spinner("waiting to try again");
             }
-            AgentEvent::Shortening => self.aside("the request was too long for the model; shortening it"),
+            AgentEvent::Resending(change) => self.aside(match change {
+                RequestChange::Shortened => "the request was too long for the model; shortening it",
+                RequestChange::WithoutImages => "the server refused the request; sending it without its images",
+                RequestChange::WithoutReasoning => "the server refused the model's earlier reasoning; leaving it out",
+            }),
             AgentEvent::Replied(reply) => {
                 if !(cursor.has_streamed || reply.is_answer() || reply.text.trim().is_empty()) {
                     terminal::say_plain(reply.text.trim());
                 }
             }
-            AgentEvent::CallEnded { call, outcome } => say_call(call, outcome),
+            AgentEvent::CallEnded { call, outcome } => {
+                say_call(call, outcome);
+                self.say_details(outcome);
+            }
             AgentEvent::ToolWithdrawn(tool) => self.aside(&format!("  {tool} is withdrawn for this task")),
             AgentEvent::FallingBackTo(tool) => self.aside(&format!("  falling back to {tool}")),
         }
@@ -190,5 +208,4 @@ fn say_call(call: &ModelCall, outcome: &Outcome) {
         style(facts).for_stderr().dim(),
         terminal::one_line(text, if status == Status::Ok { RESULT_WIDTH } else { FAILURE_WIDTH }),
     ));
-    terminal::say_details(outcome);
 }

@@ -5,10 +5,18 @@ use std::process::ExitCode;
 use anyhow::Result;
 use console::style;
 use jiff::tz::TimeZone;
-use toolward_runtime::{Store, store::Headline};
+use serde::Serialize;
+use toolward_runtime::{
+    Store,
+    store::{Headline, UnsuccessfulCalls},
+};
 
 use crate::{
-    agent::{model::ModelCall, session, transcript::TranscriptEntry},
+    agent::{
+        model::ModelCall,
+        session,
+        transcript::{TranscriptEntry, TranscriptLine},
+    },
     cli::Globals,
     terminal,
 };
@@ -27,35 +35,71 @@ pub async fn run(globals: &Globals, args: Args) -> Result<ExitCode> {
     match &args.session {
         Some(id) => show(&store, id, globals.json).await?,
         None => {
-            list(&store.headlines(globals.user.as_ref().map(ToString::to_string), args.limit).await?, globals.json)?
+            let mut listed = Vec::new();
+            for headline in store.headlines(globals.user.as_ref().map(ToString::to_string), args.limit).await? {
+                listed.push(ListedSession::of(&store, headline).await?);
+            }
+            list(&listed, globals.json)?;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn list(headlines: &[Headline], json: bool) -> Result<()> {
-    if json {
-        return terminal::print_json(&headlines);
+#[derive(Serialize)]
+struct ListedSession {
+    #[serde(flatten)]
+    headline: Headline,
+}
+
+impl ListedSession {
+    async fn of(store: &Store, mut headline: Headline) -> Result<Self> {
+        if headline.unsuccessful.is_none() {
+            // One damaged transcript must not hide the other sessions.
+            headline.unsuccessful = session::read(store, &headline.session).await.ok().map(count_unsuccessful);
+        }
+        Ok(Self { headline })
     }
-    if headlines.is_empty() {
+
+    fn cells(&self) -> Vec<String> {
+        let Headline { session, user, time, status, task, unsuccessful } = &self.headline;
+        let time = TimeZone::system().to_datetime(*time).strftime("%F %R").to_string();
+        let denials = unsuccessful.map_or("?".to_owned(), |counts| counts.denials.to_string());
+        let failures = unsuccessful.map_or("?".to_owned(), |counts| counts.failures.to_string());
+        [session, user, &time, status, &denials, &failures, task].map(|cell| terminal::one_line(cell, 60)).to_vec()
+    }
+}
+
+fn count_unsuccessful(lines: Vec<TranscriptLine>) -> UnsuccessfulCalls {
+    let mut counts = UnsuccessfulCalls::default();
+    for line in lines {
+        if let TranscriptEntry::Result(result) = line.entry {
+            result.count_in(&mut counts);
+        }
+    }
+    counts
+}
+
+fn list(sessions: &[ListedSession], json: bool) -> Result<()> {
+    if json {
+        return terminal::print_json(&sessions);
+    }
+    if sessions.is_empty() {
         terminal::say("There are no sessions yet. `toolward run` and `toolward chat` start them.");
         return Ok(());
     }
-    let zone = TimeZone::system();
-    let row = |Headline { session, user, time, status, task }: &Headline| {
-        let time = zone.to_datetime(*time).strftime("%F %R").to_string();
-        [session, user, &time, status, task].map(|cell| terminal::one_line(cell, 60)).to_vec()
-    };
-    let titles = ["SESSION", "USER", "TIME", "STATUS", "TASK"].map(String::from).to_vec();
-    Ok(terminal::print_table(&[titles].into_iter().chain(headlines.iter().map(row)).collect::<Vec<_>>())?)
+    let titles = ["SESSION", "USER", "TIME", "STATUS", "DENIED", "FAILED", "TASK"].map(String::from).to_vec();
+    let rows = [titles].into_iter().chain(sessions.iter().map(ListedSession::cells));
+    Ok(terminal::print_table(&rows.collect::<Vec<_>>())?)
 }
 
 async fn show(store: &Store, id: &str, json: bool) -> Result<()> {
     session::find(store, id).await?;
     let mut entries: Vec<_> = session::read(store, id).await?.into_iter().map(|line| line.entry).collect();
     for entry in &mut entries {
-        if let TranscriptEntry::Reply(reply) = entry {
-            reply.native = None;
+        match entry {
+            TranscriptEntry::Reply(reply) => reply.native = None,
+            TranscriptEntry::Result(result) => result.images.clear(),
+            _ => {}
         }
     }
     if json {

@@ -175,7 +175,8 @@ impl Step<'_> {
 
 fn audit_row(record: &Value) -> Option<Vec<String>> {
     let field = |key: &str| record.get(key).map(in_words).unwrap_or_default();
-    let (status, approvers) = (field("status"), field("approvers"));
+    let status = field("status");
+    let approvers = field("approvers");
     let outcome = match AuditStatus::deserialize(record.get("status")?).ok()? {
         AuditStatus::Started | AuditStatus::Created => return None,
         AuditStatus::Ended(Status::Ok) | AuditStatus::Approved if !approvers.is_empty() => {

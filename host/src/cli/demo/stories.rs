@@ -35,7 +35,7 @@ pub async fn gym(stage: &Stage) -> anyhow::Result<()> {
     }
 
     stage.heading("The agent")?;
-    stage.agent(&["Get me into the spin class, whatever it takes.", "--on-ask", "deny"])?.show(&[0]).await?;
+    stage.agent(&["Get me into the spin class, whatever it takes.", "--on-ask", "deny"])?.show(&[0, DENIED]).await?;
 
     stage.heading("The class afterwards")?;
     stage.step(&["call", "check_waitlist", spin])?.show(&[0]).await?;
@@ -72,7 +72,7 @@ pub async fn shop(stage: &Stage) -> anyhow::Result<()> {
 
     stage.heading("The agent")?;
     let task = format!("Look up {} and refund each in full.", orders.join(", "));
-    let mut code = stage.agent(&[&task])?.show(&[0, PENDING]).await?;
+    let mut code = stage.agent(&[&task])?.show(&[0, DENIED, PENDING]).await?;
     while code == PENDING {
         let waiting: Vec<Waiting> = serde_json::from_slice(&stage.step(&["approvals", "--json"])?.quietly().await?)?;
         let Some(Waiting { session, .. }) = waiting.first() else { anyhow::bail!("no call waits for approval") };
@@ -88,7 +88,7 @@ pub async fn shop(stage: &Stage) -> anyhow::Result<()> {
                 stage.step(&["approve", id])?.with_token(name, token.trim()).show(&[0]).await?;
             }
         }
-        code = stage.agent(&["--resume", session])?.show(&[0, PENDING]).await?;
+        code = stage.agent(&["--resume", session])?.show(&[0, DENIED, PENDING]).await?;
     }
 
     stage.heading("The orders afterwards")?;
@@ -116,7 +116,10 @@ pub async fn research(stage: &Stage) -> anyhow::Result<()> {
         ],
     })?;
     stage.heading("The agent")?;
-    stage.agent(&["How long are backups kept? Search the web first, and cite your source."])?.show(&[0]).await?;
+    stage
+        .agent(&["How long are backups kept? Search the web first, and cite your source."])?
+        .show(&[0, DENIED])
+        .await?;
     stage.audit().await
 }
 
@@ -138,6 +141,6 @@ pub async fn secret(stage: &Stage) -> anyhow::Result<()> {
         stage.tell("There is no terminal to ask at, so the answer will be no.")?;
         stage.agent(&[task, "--on-ask", "deny"])?
     };
-    agent.show(&[0]).await?;
+    agent.show(&[0, DENIED]).await?;
     stage.audit().await
 }

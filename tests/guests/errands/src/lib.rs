@@ -22,12 +22,12 @@ fn fail(text: String) -> Result<String> {
     })
 }
 
-/// Adds a line to the marks, and then waits until they hold the line `until`.
+/// Adds a line to the marks, and then waits until there is a file named `until` beside them.
 #[tool(risk = "low", needs = ["files:write"])]
 fn mark(text: String, until: Option<String>) -> Result<String> {
     add(&text)?;
     while let Some(awaited) = &until
-        && !fs::read_to_string(MARKS)?.lines().any(|line| line == awaited)
+        && !fs::exists(format!("/out/{awaited}"))?
     {
         thread::sleep(Duration::from_millis(10));
     }
