@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import apis
 import authoring
 import capabilities
+import changes
 import console
 import headline
 import interfaces
@@ -28,6 +29,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "http": interfaces.over_http,
     "arguments": interfaces.large_arguments,
     "files": capabilities.files,
+    "changes": changes.changes,
     "requests": capabilities.http,
     "state": capabilities.state,
     "apis": apis.apis,

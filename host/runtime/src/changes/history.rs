@@ -47,7 +47,12 @@ impl Changes {
     pub async fn of_session(&self, session: &str, states: &[ChangeState]) -> Result<ChangeSet, ChangeError> {
         let mut sets = Vec::new();
         for state in states.iter().flat_map(|state| state.stored_as()) {
-            for row in self.store().sets(session, *state).await? {
+            let mut rows = self.store().sets(session, *state).await?;
+            if *state == SetState::Undone {
+                // What was done last is undone first.
+                rows.reverse();
+            }
+            for row in rows {
                 sets.push(parse(&row)?);
             }
         }

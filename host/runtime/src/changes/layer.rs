@@ -3,7 +3,7 @@
 //! The caller has resolved each path, so its folder exists in the layer and its links have been followed.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::BTreeSet,
     ffi::OsString,
     fs::{File, OpenOptions},
     io,
@@ -20,36 +20,17 @@ use rustix::{fs::Stat, io::Errno};
 use super::{
     Base, ChangeSet, Changes, Entry, FileVersion, Shadow,
     base::SharedSet,
-    contents::MAX_STORED_BYTES,
     disk,
     entry::{Content, Draft},
+    seen::{Purpose, Seen},
     set::Change,
 };
 
 /// Moves and deletions cost a call no `disk`, so their number is bounded by itself.
 const MAX_PATHS: usize = 200_000;
 const MAX_DEPTH: usize = 100;
-
-/// Why a file's bytes are copied into memory. Each reason has a largest file, and stops once the call has
-/// copied some total, so that the cheaper reasons leave room for the better ones.
-#[derive(Clone, Copy)]
-enum Purpose {
-    /// The call may write the file next, and a merge needs the very bytes that it saw.
-    Read,
-    /// The diff shows what is deleted.
-    Delete,
-    Edit,
-}
-
-impl Purpose {
-    fn allows(self, size: u64, copied: u64) -> bool {
-        match self {
-            Self::Read => size <= 256 << 10 && copied < 8 << 20,
-            Self::Delete => size <= 1 << 20 && copied < 32 << 20,
-            Self::Edit => size <= MAX_STORED_BYTES && copied < 128 << 20,
-        }
-    }
-}
+/// Folders that are only in the layer could otherwise be nested without end.
+const MAX_PATH_BYTES: usize = 4096;
 
 pub(crate) struct Layer {
     pub(super) id: u64,
@@ -58,14 +39,7 @@ pub(crate) struct Layer {
     pub(super) own: SharedSet,
     /// The base with `own` on top.
     view: Base,
-    pub(super) reads: Mutex<Reads>,
-}
-
-#[derive(Default)]
-pub(super) struct Reads {
-    /// Each file that the call could write, as it was when the call first opened it.
-    pub seen: HashMap<PathBuf, FileVersion>,
-    copied: u64,
+    pub(super) seen: Mutex<Seen>,
 }
 
 pub(crate) enum MoveError {
@@ -84,7 +58,7 @@ impl Layer {
     pub fn new(changes: Changes, base: Base) -> Self {
         let own = SharedSet::default();
         let view = base.under(Arc::clone(&own));
-        Self { id: rand::random(), started: Timestamp::now(), changes, view, own, reads: Mutex::default() }
+        Self { id: rand::random(), started: Timestamp::now(), changes, view, own, seen: Mutex::default() }
     }
 
     /// The files as this call sees them, which is also the base of the calls that it makes.
@@ -127,55 +101,29 @@ impl Layer {
 
     /// Remembers a real file that the call has opened for reading, and could write next.
     pub fn note_read(&self, path: &Path, file: &File, stat: &Stat) {
-        let version = FileVersion::of(stat);
-        self.note_version(path, || self.with_bytes(version.clone(), Purpose::Read, || file.try_clone()), &version);
+        self.seen.lock().note(path, FileVersion::of(stat), |bytes| file.read_exact_at(bytes, 0));
     }
 
     /// The same for a file that an unapplied change has written.
     pub fn note_read_of_shadow(&self, path: &Path, version: &FileVersion) {
         if !self.own.read().changes.contains_key(path) {
-            self.note_version(path, || version.clone(), version);
+            self.seen.lock().note(path, version.clone(), |_| Err(Errno::NOENT.into()));
         }
-    }
-
-    fn note_version(&self, path: &Path, first: impl FnOnce() -> FileVersion, now: &FileVersion) {
-        let mut reads = self.reads.lock();
-        let has_room = reads.seen.len() < MAX_PATHS;
-        match reads.seen.get_mut(path) {
-            // Nobody can tell which of the two versions the call goes by, so there is nothing to merge from.
-            Some(seen) if !seen.matches(now) => seen.content = Content::NotKept,
-            None if has_room => {
-                drop(reads);
-                let first = first();
-                self.reads.lock().seen.insert(path.into(), first);
-            }
-            _ => {}
-        }
-    }
-
-    fn with_bytes(&self, version: FileVersion, why: Purpose, open: impl FnOnce() -> io::Result<File>) -> FileVersion {
-        if !version.is_original() || !why.allows(version.size, self.reads.lock().copied) {
-            return version;
-        }
-        let mut bytes = vec![0; version.size as usize];
-        if open().and_then(|file| file.read_exact_at(&mut bytes, 0)).is_err() {
-            return version;
-        }
-        self.reads.lock().copied += version.size;
-        FileVersion { content: Content::Memory(bytes.into()), ..version }
     }
 
     /// What a change at this path starts from: what the call saw there, if it looked, and else what is there.
     fn before(&self, path: &Path, why: Purpose) -> io::Result<Entry> {
         let (now, real) = self.find(path)?;
         let is_own = self.own.read().changes.contains_key(path);
-        let seen = self.reads.lock().seen.get(path).filter(|_| !is_own).cloned();
-        Ok(match (seen, now) {
-            (Some(seen), Entry::File(now)) if seen.is_original() && seen.matches(&now) => {
-                Entry::File(self.with_bytes(now, why, || disk::open_file(&real)))
+        let mut seen = self.seen.lock();
+        let first = seen.get(path).filter(|_| !is_own).cloned();
+        let mut with_bytes = |now| seen.with_bytes(now, why, |bytes| disk::open_file(&real)?.read_exact_at(bytes, 0));
+        Ok(match (first, now) {
+            (Some(first), Entry::File(now)) if first.is_original() && first.matches(&now) => {
+                Entry::File(with_bytes(now))
             }
-            (Some(seen), _) => Entry::File(seen),
-            (None, Entry::File(now)) => Entry::File(self.with_bytes(now, why, || disk::open_file(&real))),
+            (Some(first), _) => Entry::File(first),
+            (None, Entry::File(now)) => Entry::File(with_bytes(now)),
             (None, Entry::Special) => return Err(Errno::PERM.into()),
             (None, now) => now,
         })
@@ -183,6 +131,9 @@ impl Layer {
 
     fn record(&self, changes: impl IntoIterator<Item = (PathBuf, Change)>) -> io::Result<()> {
         let next = ChangeSet::from_iter(changes);
+        if next.changes.keys().any(|path| path.as_os_str().len() > MAX_PATH_BYTES) {
+            return Err(Errno::NAMETOOLONG.into());
+        }
         let mut own = self.own.write();
         if own.changes.len() + next.changes.len() > MAX_PATHS {
             return Err(Errno::DQUOT.into());

@@ -18,6 +18,7 @@ mod layer;
 mod lines;
 mod patch;
 mod seal;
+mod seen;
 mod set;
 mod summary;
 #[cfg(test)]

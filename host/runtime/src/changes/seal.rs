@@ -76,9 +76,9 @@ impl Layer {
     /// What the call changed, without its private folder.
     pub async fn seal(&self) -> Result<ChangeSet, ChangeError> {
         let (mut set, _) = std::mem::take(&mut *self.own.write()).split(Path::is_absolute);
-        let seen = std::mem::take(&mut self.reads.lock().seen);
-        if seen.len() <= MAX_READS {
-            set.read = seen.into_keys().filter(|path| path.is_absolute()).collect();
+        let read = Vec::from_iter(std::mem::take(&mut *self.seen.lock()).into_paths());
+        if read.len() <= MAX_READS {
+            set.read = read;
         }
         let started = self.started.as_nanosecond().try_into().unwrap_or(i64::MAX);
         self.changes.blocking(move |_| finish(set, started).map_err(ChangeError::Scratch)).await

@@ -180,7 +180,11 @@ impl ChangeSet {
         let sources: BTreeSet<PathBuf> = self.destinations().into_keys().map(Path::to_owned).collect();
         self.changes.retain(|path, change| {
             let is_equal = match (change.before.file(), change.after.file()) {
-                (Some(before), Some(after)) => before.digest.is_some() && before.digest == after.digest && !after.dated,
+                (Some(before), Some(after)) if !after.dated => match before.digest.zip(after.digest) {
+                    Some((before, after)) => before == after,
+                    // A file that was deleted and then restored has its old date.
+                    None => after.ownership.is_some() && !before.dated && before.matches(after),
+                },
                 _ => false,
             };
             !(change.does_nothing(path) || is_equal && change.origin.is_none() && !sources.contains(path))

@@ -152,8 +152,12 @@ impl Journal {
             spent.extend(steps.iter().filter_map(Step::old_file));
         } else {
             for step in steps.iter().rev() {
-                if step.take_back()? {
-                    continue;
+                match step.take_back() {
+                    Ok(true) => continue,
+                    Ok(false) => {}
+                    // Its folder has been removed since, which no later try would mend.
+                    Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {}
+                    Err(error) => return Err(error),
                 }
                 let old = step.old_file().filter(|old| old.symlink_metadata().is_ok());
                 let whereabouts =

@@ -32,15 +32,21 @@ struct Listing {
     real: Option<(Dir, Arc<File>)>,
     /// The names that are not as on disk.
     shadowed: BTreeMap<OsString, Entry>,
+    /// Makes those names count toward what the call holds open.
+    weight: Arc<()>,
 }
+
+const NAMES_PER_OPEN_FILE: usize = 1024;
 
 impl View<'_> {
     pub(super) fn list(&mut self, fd: &Fd) -> FsResult<Resource<DirectoryEntryStream>> {
         let place = self.place(fd).ok_or(ErrorCode::NotDirectory)?.clone();
         self.make_room()?;
-        let mut listing = Listing { folder: place.folder, real: None, shadowed: BTreeMap::new() };
+        let mut listing = Listing { folder: place.folder, real: None, shadowed: BTreeMap::new(), weight: Arc::new(()) };
         if let Some(folder) = &listing.folder {
             listing.shadowed = self.layer()?.view().shadowed_names(&folder.host);
+            (0..listing.shadowed.len().div_ceil(NAMES_PER_OPEN_FILE))
+                .for_each(|_| self.files.meter.opened(&listing.weight));
             if let Some(real) = &folder.real {
                 let real = Arc::new(open_folder(real, ".").map_err(os_error)?);
                 self.files.meter.opened(&real);

@@ -1,9 +1,6 @@
 //! Counts what a call writes, creates and holds open.
 
-use std::{
-    fs::File,
-    sync::{Arc, Weak},
-};
+use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
 use wasmtime_wasi::p2::{DynOutputStream, OutputStream, Pollable, StreamError, StreamResult};
@@ -19,7 +16,7 @@ const FREE_ENTRIES: u64 = 16;
 pub(super) struct Meter {
     created: u64,
     /// A stream keeps its file open after the descriptor is dropped, so what is counted is the file.
-    open: Vec<Weak<File>>,
+    open: Vec<Weak<dyn Send + Sync>>,
 }
 
 impl Meter {
@@ -35,8 +32,8 @@ impl Meter {
         self.open.len() < MAX_OPEN
     }
 
-    pub fn opened(&mut self, file: &Arc<File>) {
-        self.open.push(Arc::downgrade(file));
+    pub fn opened(&mut self, file: &Arc<impl Send + Sync + 'static>) {
+        self.open.push(Arc::downgrade(file) as _);
     }
 }
 

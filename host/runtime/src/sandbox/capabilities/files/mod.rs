@@ -15,6 +15,8 @@ mod walk;
 
 use std::{
     collections::HashMap,
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -126,7 +128,10 @@ impl Mount {
     }
 
     fn excludes(&self, host: &Path) -> bool {
-        self.limits.as_ref().is_some_and(|(exclude, _)| exclude.covers(host.strip_prefix(&self.host).unwrap_or(host)))
+        let Some((exclude, _)) = &self.limits else { return false };
+        // Each name of each path comes here, and comparing paths part by part would cost more than the globs.
+        let below = host.as_os_str().as_bytes().get(self.host.as_os_str().len()..).unwrap_or_default();
+        exclude.covers(OsStr::from_bytes(below.strip_prefix(b"/").unwrap_or(below)).as_ref())
     }
 
     /// Whether a tool may not change this path, though it may change the folder.
