@@ -18,6 +18,7 @@ use self::{
 };
 use crate::{
     open_gate,
+    search::ToolFinder,
     terminal::{self, StopSignals},
     workspace::{Narrowing, Workspace},
 };
@@ -28,11 +29,12 @@ pub async fn serve(
     narrowing: Narrowing,
     user: UserId,
     http: Option<String>,
+    offers_search: bool,
 ) -> anyhow::Result<()> {
     let scope = narrowing.scope()?;
     let gate = open_gate::unloaded(&workspace)?;
     gate.warm();
-    let server = McpServer::new(gate.clone(), workspace.dir.clone());
+    let server = McpServer::new(gate.clone(), workspace.dir.clone(), offers_search.then(ToolFinder::default));
 
     let _stopper = AbortOnDropHandle::new(tokio::spawn(stop_on(StopSignals::catch()?, server.clone())));
     let config = Arc::new(workspace.config.clone());

@@ -12,6 +12,7 @@ use serde_json::Value;
 use toolward_runtime::{Arguments, Caller, Catalog, Content, Outcome, Request, Status};
 
 use super::{approval::DialogAsker, handler::Handler, listing::RESUME_CALL, progress, results::result_of};
+use crate::search::{CALL_TOOL, FIND_TOOLS, real_call};
 
 pub type Context = RequestContext<RoleServer>;
 
@@ -29,12 +30,32 @@ impl Handler {
         params: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let CallToolRequestParams { name, arguments, input_responses, request_state, .. } = params;
+        let CallToolRequestParams { mut name, arguments, input_responses, request_state, .. } = params;
         let session = self.exchange.as_ref().and_then(|exchange| exchange.session.clone());
         let _cancellable =
             session.map(|session| self.server.cancellable.enter((session, context.id.clone()), context.ct.clone()));
         let catalog = self.catalog(&context).await?;
         let version = context.protocol_version().unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE);
+
+        let mut arguments = Value::from(arguments.unwrap_or_default());
+        if let Some(finder) = &self.server.finder {
+            if name == CALL_TOOL {
+                match real_call(&arguments) {
+                    Ok(real) => {
+                        name = real.tool.into();
+                        arguments = real.arguments;
+                    }
+                    Err(error) => {
+                        return Ok(
+                            result_of(Outcome::ended(Status::Invalid, error.to_string()), &version, || false).into()
+                        );
+                    }
+                }
+            }
+            if name == FIND_TOOLS {
+                return Ok(result_of(finder.find(&catalog, &self.caller, &arguments), &version, || false).into());
+            }
+        }
 
         let already_shown = match request_state {
             Some(state) => Box::pin(self.take_answer(&name, &state, input_responses, &context)).await?,
@@ -48,7 +69,7 @@ impl Handler {
             already_shown,
             as_result: Mutex::default(),
         };
-        let mut outcome = self.pass(&name, arguments.unwrap_or_default().into(), &asker).await;
+        let mut outcome = self.pass(&name, arguments, &asker).await;
         if let Some(question) = asker.as_result.into_inner() {
             return Ok(question.into());
         }

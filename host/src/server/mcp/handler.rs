@@ -33,12 +33,13 @@ impl Handler {
         let mut catalogs = self.server.gate.changes();
         let seen = catalogs.borrow_and_update().clone();
         let state = (catalogs, seen, self.caller.clone());
-        let changes = futures::stream::unfold(state, |(mut catalogs, mut seen, caller)| async move {
+        let offers_search = self.server.finder.is_some();
+        let changes = futures::stream::unfold(state, move |(mut catalogs, mut seen, caller)| async move {
             loop {
                 catalogs.changed().await.ok()?;
                 let latest = catalogs.borrow_and_update().clone()?;
-                let differs = |before: Arc<Catalog>| listing::list(&before, &caller) != listing::list(&latest, &caller);
-                if seen.replace(latest.clone()).is_some_and(differs) {
+                let list = |catalog: &Catalog| listing::list(catalog, &caller, offers_search);
+                if seen.replace(latest.clone()).is_some_and(|before| list(&before) != list(&latest)) {
                     return Some(((), (catalogs, seen, caller)));
                 }
             }
@@ -62,7 +63,8 @@ impl ServerHandler for Handler {
         if page.is_some_and(|page| page.cursor.is_some_and(|cursor| !cursor.is_empty())) {
             return Err(ErrorData::invalid_params("the list has only one page; leave out the cursor", None));
         }
-        Ok(ListToolsResult::with_all_items(listing::list(&*self.catalog(&context).await?, &self.caller)))
+        let catalog = self.catalog(&context).await?;
+        Ok(ListToolsResult::with_all_items(listing::list(&catalog, &self.caller, self.server.finder.is_some())))
     }
 
     /// For rmcp's check of the headers that mirror arguments.

@@ -7,10 +7,15 @@ use serde_json::{Value, json};
 use toolward_policy::Risk;
 use toolward_runtime::{Caller, Catalog, Tool};
 
+use crate::search::{FIND_TOOLS, SearchTool, ToolListing};
+
 pub const RESUME_CALL: &str = "resume_call";
 
-pub fn list(catalog: &Catalog, caller: &Caller) -> Vec<model::Tool> {
-    let mut tools: Vec<_> = catalog.visible(caller).map(|tool| describe(tool)).collect();
+pub fn list(catalog: &Catalog, caller: &Caller, offers_search: bool) -> Vec<model::Tool> {
+    let visible = catalog.visible(caller);
+    let listing = if offers_search { ToolListing::new(visible) } else { ToolListing::of_all(visible) };
+    let mut tools: Vec<_> = listing.listed.iter().map(|tool| describe(tool)).collect();
+    tools.extend(listing.search_tools.into_iter().map(describe_search_tool));
     if !tools.is_empty() && !caller.scope.deny_asks {
         tools.push(resume_call());
     }
@@ -27,6 +32,12 @@ pub fn describe(tool: &Tool) -> model::Tool {
     shown.title = tool.info.extra.get("title").and_then(Value::as_str).map(str::to_owned);
     shown.output_schema = tool.info.output_schema.as_ref().map(schema);
     shown.with_annotations(hints)
+}
+
+fn describe_search_tool(tool: SearchTool) -> model::Tool {
+    let only_reads = tool.name == FIND_TOOLS;
+    let hints = ToolAnnotations::new().read_only(only_reads).destructive(!only_reads).open_world(!only_reads);
+    model::Tool::new(tool.name, tool.description, schema(&tool.schema)).with_annotations(hints)
 }
 
 fn resume_call() -> model::Tool {

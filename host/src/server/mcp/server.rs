@@ -8,10 +8,13 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use toolward_runtime::Gate;
 
 use super::{http::HttpSession, registry::Registry};
+use crate::search::ToolFinder;
 
 pub struct McpServer {
     pub gate: Gate,
     pub workspace: PathBuf,
+    /// Present under `--search`.
+    pub finder: Option<ToolFinder>,
     /// Nothing new is taken on, and running calls finish.
     pub closing: CancellationToken,
     /// Running calls are cancelled too.
@@ -26,11 +29,12 @@ pub struct McpServer {
 }
 
 impl McpServer {
-    pub fn new(gate: Gate, workspace: PathBuf) -> Arc<Self> {
+    pub fn new(gate: Gate, workspace: PathBuf, finder: Option<ToolFinder>) -> Arc<Self> {
         let halt = CancellationToken::new();
         Arc::new(Self {
             gate,
             workspace,
+            finder,
             closing: halt.child_token(),
             halt,
             calls: TaskTracker::new(),
