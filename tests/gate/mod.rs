@@ -11,6 +11,9 @@ mod library;
 mod paths;
 mod policy;
 mod prompt;
+mod questions;
+mod records;
+mod suspending;
 mod trust;
 mod undo;
 

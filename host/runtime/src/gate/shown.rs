@@ -27,8 +27,9 @@ pub(super) fn fit(outcome: &mut Outcome, limit: usize, via: Via) {
     let (mut room, mut dropped) = (limit, 0);
     outcome.content.retain_mut(|content| {
         let size = shown_size(content, is_for_a_model);
-        if dropped == 0 && size <= room {
-            room -= size;
+        if dropped == 0 && size <= room && room > 0 {
+            // Each block is followed by a line break.
+            room = room.saturating_sub(size + 1);
             return true;
         }
         let is_first_cut = dropped == 0;
@@ -63,4 +64,45 @@ fn shown_size(content: &Content, is_for_a_model: bool) -> usize {
 
 fn is_media(mime_type: &str) -> bool {
     matches!(mime_type.split_once('/'), Some(("image" | "audio", _)))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn fitted(content: Vec<Content>, structured: Option<Value>, via: Via) -> Outcome {
+        let mut outcome = Outcome { content, structured, ..Outcome::default() };
+        fit(&mut outcome, 1000, via);
+        outcome
+    }
+
+    #[test]
+    fn what_a_model_is_shown_of_any_kind_of_result_fits() {
+        let long = "QUJD".repeat(50_000);
+        let resource =
+            |field: &str| Content::Other(json!({ "type": "resource", "resource": { "uri": "a:b", field: long } }));
+        for (content, structured) in [
+            (vec![resource("text")], None),
+            (vec![resource("blob")], None),
+            (vec![Content::Other(json!({ "type": "resource_link", "description": long }))], None),
+            (vec![Content::Blob { mime_type: "application/zip".into(), data: long.clone().into() }], None),
+            (vec![Content::Text("x".repeat(100)); 500], None),
+            (vec![Content::Text(String::new()); 50_000], None),
+            (vec![Content::Text("a summary".into())], Some(json!({ "rows": long }))),
+        ] {
+            let for_a_client = fitted(content.clone(), structured.clone(), Via::Mcp);
+            assert!(for_a_client.size() < 1100 && for_a_client.content.len() <= 1001);
+            assert!(fitted(content, structured, Via::Agent).text().len() < 1100);
+        }
+    }
+
+    #[test]
+    fn the_loops_model_gets_a_structured_result_once_beside_its_summary() {
+        let rows = json!({ "rows": [1, 2] });
+        let shown = |text: &str| fitted(vec![Content::Text(text.into())], Some(rows.clone()), Via::Agent).text();
+        assert_eq!(shown("two rows"), "two rows\n{\"rows\":[1,2]}");
+        assert_eq!(shown("{ \"rows\": [1, 2] }"), "{ \"rows\": [1, 2] }");
+    }
 }
