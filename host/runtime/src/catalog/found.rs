@@ -29,7 +29,7 @@ impl Found {
         self.report(place, why);
     }
 
-    pub fn add(&mut self, config: &Config, place: &str, source: &ToolSource<'_>, info: &ToolInfo) {
+    pub fn add(&mut self, config: &Config, place: &str, source: &ToolSource<'_>, info: &Arc<ToolInfo>) {
         match Tool::new(config, source, info) {
             Ok(tool) => self.tools.entry(tool.name.clone()).or_default().push((place.to_owned(), tool)),
             Err(why) => self.leave_out(place, source, info, &format!("is refused: {why}")),

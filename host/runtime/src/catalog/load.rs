@@ -75,7 +75,7 @@ impl Loader<'_> {
                 prefix: &grants.prefix,
                 expose: grants.expose.as_deref(),
             };
-            component.tools.iter().for_each(|info| found.add(&self.config, &place, &source, info));
+            component.tools.iter().for_each(|info| found.add(&self.config, &place, &source, &info.clone().into()));
             components.insert(name.clone(), component);
         }
         let secrets = Arc::new(Secrets::new(&self.config.secrets));
@@ -139,7 +139,7 @@ impl Loader<'_> {
         for name in &listing.left_out {
             found.left_out.insert(format!("{}{name}", source.prefix), (source.name.clone(), Value::Null));
         }
-        for info in &listing.tools {
+        for info in &Vec::from_iter(listing.tools.into_iter().map(Arc::new)) {
             let is_as_pinned = |pins: &BTreeMap<String, String>| {
                 pins.get(&info.name) == Some(&Tool::definition_digest(info).to_string())
             };

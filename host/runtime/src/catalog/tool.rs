@@ -26,7 +26,7 @@ pub struct Tool {
     pub(crate) is_own: bool,
     pub(crate) runner: Runner,
     /// As the tool declared it.
-    pub info: ToolInfo,
+    pub info: Arc<ToolInfo>,
     /// Of the component's or the API document's bytes, or else of the tool's definition.
     pub digest: Digest,
     pub policy: ToolPolicy,
@@ -101,7 +101,7 @@ fn shown_schema(info: &ToolInfo, settings: &ToolSettings) -> Option<Value> {
 }
 
 impl Tool {
-    pub(super) fn new(config: &Config, source: &ToolSource<'_>, info: &ToolInfo) -> Result<Self, String> {
+    pub(super) fn new(config: &Config, source: &ToolSource<'_>, info: &Arc<ToolInfo>) -> Result<Self, String> {
         let name = format!("{}{}", source.prefix, info.name);
         check_declaration(&name, info)?;
         let (input, output) = if source.is_linted { Default::default() } else { compile_schemas(info)? };
