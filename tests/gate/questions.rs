@@ -110,9 +110,8 @@ fn a_yes_in_advance_does_not_cover_a_tool_that_is_dropped_in_later() {
     let mut client = Piped::spawn(&mut workspace.command(&["serve", "--allow", "*"])).greet("2025-11-25", json!({}));
     client.call("echo", json!({ "text": "loaded" }));
     let _workspace = workspace.guest("ledger");
-    let answer = crate::support::eventually("the new tool is there", || {
-        Some(text(&client.call("pay", pay("a", 1))).to_owned()).filter(|text| !text.contains("no tool named"))
-    });
+    assert_eq!(client.next()["method"], "notifications/tools/list_changed");
+    let answer = text(&client.call("pay", pay("a", 1))).to_owned();
     assert!(answer.starts_with("pending"), "{answer}");
 }
 

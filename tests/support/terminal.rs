@@ -25,6 +25,7 @@ impl Terminal {
                 None => command.env_remove(name),
             };
         }
+        command.current_dir(inner.get_current_dir().unwrap_or(".".as_ref()));
         command.envs([("TERM", "xterm"), ("SHELL", "/bin/sh"), ("NO_COLOR", "1")]);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut screen, unread) = (child.stdout.take().unwrap(), Arc::<Mutex<String>>::default());

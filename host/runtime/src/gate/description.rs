@@ -27,6 +27,8 @@ pub struct Description {
     /// Who asks, and why a yes is needed, on one line.
     pub why: String,
     pub calls: Vec<CallDescription>,
+    /// Whether these are the inner calls of a tool, which is suspended.
+    pub is_from_a_tool: bool,
     /// What a yes for the session would allow, and for how long. Absent if there can be none.
     pub allowance: Option<String>,
 }
@@ -86,6 +88,7 @@ impl Description {
             title: title.trim_end_matches([':', ' ']).to_owned(),
             why: one_line(&format!("{} wants to call {tools}{through} ({risk} risk): {reasons}", first.user)),
             allowance: can_allow.then(|| one_line(&format!("{tools} {}", first.allowance_lasts()))),
+            is_from_a_tool: first.outer.is_some(),
             calls,
         })
     }

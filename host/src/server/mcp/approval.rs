@@ -59,7 +59,9 @@ impl Asker for DialogAsker<'_> {
 
 impl DialogAsker<'_> {
     async fn put(&self, question: &Description) -> Option<Asked> {
-        let ids = Some(question.approval_ids()).filter(|ids| *ids != self.already_shown)?;
+        // A call that brings an answer gets a result. Only a tool that has gone on to its next inner call asks again.
+        let is_new = self.already_shown.is_empty() || question.is_from_a_tool;
+        let ids = Some(question.approval_ids()).filter(|ids| is_new && *ids != self.already_shown)?;
         let form = form_for(question)?;
         if !self.version.has_initialize() {
             let state = self.handler.seal(&ids, self.tool).await?;
