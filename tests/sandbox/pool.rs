@@ -5,7 +5,10 @@ use std::fs;
 use serde_json::json;
 
 use super::{modules, unguarded};
-use crate::mcp::serving::{Piped, text, tool_call};
+use crate::{
+    mcp::serving::{Piped, text, tool_call},
+    support::Ran,
+};
 
 #[test]
 fn calls_beyond_the_pool_wait_their_turn() {
@@ -41,4 +44,19 @@ fn code_deleted_from_the_cache_before_its_first_call_is_compiled_again() {
     assert!(host.tool_names().contains(&"word".to_owned()));
     fs::remove_dir_all(cache).unwrap();
     assert_eq!(text(&host.call("word", json!({}))), "name");
+}
+
+#[test]
+fn rebuilding_a_tool_does_not_grow_the_cache() {
+    let workspace = unguarded(&[], "");
+    let cache = workspace.outside("cache");
+    let mut counts = Vec::new();
+    for build in 0..6 {
+        workspace.write("tools/word.wasm", modules::command("word", &format!("(global i32 (i32.const {build}))"), ""));
+        Ran::of(workspace.command(&["call", "word"]).env("XDG_CACHE_HOME", &cache)).ok();
+        let folders = fs::read_dir(cache.join("toolward")).unwrap().map(|folder| folder.unwrap().path());
+        let files = folders.filter_map(|folder| fs::read_dir(folder).ok()).flatten().map(|file| file.unwrap().path());
+        counts.push(files.filter(|file| file.extension().is_some_and(|kind| kind == "code")).count());
+    }
+    assert_eq!(counts, [1, 2, 2, 2, 2, 2]);
 }

@@ -1,11 +1,12 @@
 //! The user's private cache of native code and descriptions. Any part of it may be deleted at any time.
 
+mod eviction;
+
 use std::{
     fs::{self, DirBuilder, File, Metadata, TryLockError},
     io::{self, Write},
     os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
-    sync::Once,
     time::{Duration, Instant, SystemTime, UNIX_EPOCH},
 };
 
@@ -19,7 +20,7 @@ use crate::call::Digest;
 
 /// Raise its last number when records, the adapter or the host's imports change.
 const FOLDER: &str = concat!("components-", env!("CARGO_PKG_VERSION"), "-3");
-const UNUSED_FOR: Duration = Duration::from_secs(30 * 86_400);
+const FOLDER_PREFIX: &str = "components-";
 /// File times advance in ticks. A second change within one tick would leave the same stamp.
 const TICK: Duration = Duration::from_millis(25);
 const COARSE_TICK: Duration = Duration::from_secs(2);
@@ -59,12 +60,11 @@ impl Stamp {
 
 pub(super) struct CodeCache {
     folder: PathBuf,
-    pruned: Once,
 }
 
 impl CodeCache {
     pub fn open(root: &Path) -> anyhow::Result<Self> {
-        let cache = Self { folder: root.join(FOLDER), pruned: Once::new() };
+        let cache = Self { folder: root.join(FOLDER) };
         let advice = || format!("the cache, {}, cannot be used; XDG_CACHE_HOME moves it", cache.folder.display());
         cache.prepare().with_context(advice)?;
         Ok(cache)
@@ -100,12 +100,12 @@ impl CodeCache {
 
     pub fn draft(&self) -> io::Result<NamedTempFile> {
         self.prepare()?;
-        self.pruned.call_once(|| self.prune());
         NamedTempFile::new_in(&self.folder)
     }
 
     /// Publishes native code. This waits for the disk, so that a crash cannot leave half of it.
     pub async fn keep_code(&self, engine: &Engine, digest: Digest, draft: NamedTempFile) -> io::Result<()> {
+        self.evict();
         let path = self.code_path(engine, digest);
         let keep = move || {
             let file = draft.as_file();
@@ -139,15 +139,6 @@ impl CodeCache {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
         Some(lock)
-    }
-
-    fn prune(&self) {
-        let cutoff = UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(UNUSED_FOR).as_secs();
-        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
-            if entry.metadata().is_ok_and(|file| file.atime().max(file.ctime()).unsigned_abs() < cutoff) {
-                fs::remove_file(entry.path()).ok();
-            }
-        }
     }
 }
 

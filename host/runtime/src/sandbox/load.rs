@@ -100,6 +100,7 @@ impl Sandbox {
             Err(LoadError::OutOfResources(why)) => (Err(why), Some(SystemTime::now() + RETRY_AFTER)),
             Err(LoadError::BadFile(why) | LoadError::HostFailed(why)) => return Err(why),
         };
+        self.cache.note_build(file, source.digest, stamp, verdict.is_ok());
         let (seen, settled) =
             (Seen { stamp, digest: source.digest, verdict, until }, was_settled && source.stamp == stamp);
         if settled {

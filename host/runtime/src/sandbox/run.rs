@@ -33,7 +33,7 @@ impl Sandbox {
         let admission = async {
             let linked = component.linked.get_or_try_init(|| Box::pin(self.link(component))).await;
             let linked = linked.map_err(|why| Run::unloadable(&permit, &why))?;
-            Ok((linked, self.slots.take(permit.inner).await.ok_or_else(Run::busy)?))
+            Ok((linked, self.slots.take(Some(&permit.user), permit.inner).await.ok_or_else(Run::busy)?))
         };
         let (linked, _slot) = match cancel.run_until_cancelled(admission).await {
             Some(Ok(admitted)) => admitted,
@@ -79,7 +79,7 @@ impl Sandbox {
 
     /// Asks a component for its tools, with no capabilities.
     pub(super) async fn describe(&self, linked: &Linked, wasm: &[u8]) -> Result<Description, LoadError> {
-        let _slot = self.slots.take(false).await;
+        let _slot = self.slots.take(None, false).await;
         let limits = Limits { fuel: DESCRIBE_FUEL, time: DESCRIBE_TIME, ..Limits::default() };
         let call = Arc::new(RunningCall::new(None, limits));
         let mut store = self.store(&call).map_err(LoadError::HostFailed)?;

@@ -1,26 +1,29 @@
 //! The places in the pool of instances, of which each running call takes one.
 
-use tokio::sync::{Semaphore, SemaphorePermit};
+use toolward_policy::UserId;
 
 use super::engine::{SLOTS, SPARE_SLOTS};
+use crate::fair_share::{FairShare, Portion};
 
 pub(super) struct Slots {
-    free: Semaphore,
+    main: FairShare,
     /// For calls from other tools, which cannot wait for a slot while their callers hold them all.
-    spare: Semaphore,
+    spare: FairShare,
 }
 
 impl Default for Slots {
     fn default() -> Self {
-        Self { free: Semaphore::new(SLOTS as usize), spare: Semaphore::new(SPARE_SLOTS as usize) }
+        Self { main: FairShare::new(SLOTS), spare: FairShare::new(SPARE_SLOTS) }
     }
 }
 
 impl Slots {
-    pub async fn take(&self, inner: bool) -> Option<SemaphorePermit<'_>> {
+    /// With no `user`, the slot is for the host's own work.
+    pub async fn take(&self, user: Option<&UserId>, inner: bool) -> Option<Portion> {
+        let holder = user.map_or("", UserId::as_str);
         match inner {
-            true => self.free.try_acquire().or_else(|_| self.spare.try_acquire()).ok(),
-            false => self.free.acquire().await.ok(),
+            true => self.main.try_take(holder, 1).or_else(|| self.spare.try_take(holder, 1)),
+            false => self.main.take_one(holder).await,
         }
     }
 }
