@@ -79,6 +79,19 @@ fn revoking_a_token_ends_its_sign_in_and_its_calls() {
 }
 
 #[test]
+fn signing_out_ends_that_sign_in_on_every_replica() {
+    let team = Team::new("");
+    let replica = Served::start(&team.workspace);
+    let [leaving, staying] = [(); 2].map(|()| SignIn::at(&team.served, &team.approver));
+    let read = |browser: &SignIn, served| send(browser.sign(get(served, "/api/audit"))).status;
+    assert_eq!(read(&leaving, &replica), 200);
+    send(leaving.sign(to(&team.served, Method::DELETE, "/api/session"))).is(204);
+    assert_eq!([read(&leaving, &team.served), read(&leaving, &replica), read(&staying, &replica)], [401, 401, 200]);
+    let rejoined = format!("{}{}", leaving.csrf, leaving.cookie.split_once('=').unwrap().1);
+    send(get(&replica, "/api/audit").bearer_auth(rejoined)).is(401);
+}
+
+#[test]
 fn other_names_and_origins_are_refused_until_the_configuration_lists_them() {
     let team = Team::new("");
     let port = team.served.url.rsplit(':').next().unwrap();

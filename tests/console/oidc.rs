@@ -32,11 +32,18 @@ fn a_client_with_no_token_is_pointed_at_the_issuer() {
     let (_, issuer, team) = signing_in("");
     let (url, path) = (&team.served.url, "/.well-known/oauth-protected-resource/mcp");
     let refused = send(to(&team.served, Method::POST, "/mcp")).is(401);
-    assert_eq!(refused.header("www-authenticate"), format!("Bearer resource_metadata=\"{url}{path}\""));
+    assert_eq!(
+        refused.header("www-authenticate"),
+        format!("Bearer resource_metadata=\"{url}{path}\", scope=\"openid\"")
+    );
     let metadata = send(get(&team.served, path)).is(200).json();
     assert_eq!(metadata["resource"], format!("{url}/mcp"));
     assert_eq!(metadata["authorization_servers"], json!([issuer.url]));
+    assert_eq!(metadata["scopes_supported"], json!(["openid"]));
     call(&team, &team.agent).is(200);
+
+    team.workspace.set_config(&(issuer.config() + "scopes = [\"api://tools/toolward.approve\"]"));
+    team.workspace.run(&["tools"]).exits(2).says("an approver's agent could approve calls");
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn a_bad_line_gets_an_error_and_the_next_is_served() {
         format!(r#"{{"jsonrpc":"2.0",{id}"method":"tools/call","params":{{"name":"echo","arguments":{arguments}}}}}"#)
     };
     let huge = format!(r#"{{"text":"{}"}}"#, "x".repeat(17 << 20));
-    let deep = format!(r#"{{"text":{}{}}}"#, "[".repeat(100_000), "]".repeat(100_000));
+    let deep = format!(r#"{{"text":{}{}}}"#, "[".repeat(40_000), "]".repeat(40_000));
     let id_last = format!(r#"{},"id":"last"}}"#, call("", &huge).strip_suffix('}').unwrap());
     for (line, id, code, says) in [
         ("not json".to_owned(), json!(null), -32700, "cannot be read as JSON"),
@@ -81,6 +81,9 @@ fn a_bad_line_gets_an_error_and_the_next_is_served() {
         (call(r#""id":6,"#, "[1]"), json!(6), -32602, "invalid parameters"),
         (call(r#""id":7,"#, &deep), json!(7), -32700, "recursion limit"),
         (call(r#""id":8,"#, &huge), json!(8), -32600, "16 MiB"),
+        (call(r#""id":10,"#, r#"{"text":"a","te\u0078t":"b"}"#), json!(10), -32600, "appears twice"),
+        (call(r#""id":11,"#, r#"{},"name":"other""#), json!(11), -32600, "appears twice"),
+        (call(r#""id":12,"#, r#"{"a":{"$serde_json::private::RawValue":"1"}}"#), json!(12), -32600, "private"),
         (id_last, json!("last"), -32600, "16 MiB"),
         (request(9, "resources/read", json!({ "uri": "file:///" })).to_string(), json!(9), -32601, "resources/read"),
     ] {
@@ -165,4 +168,15 @@ fn memory_and_open_files_stay_flat_over_many_calls() {
     let (before, after) = (after_calls(30), after_calls(100));
     // Keeping each call's text once would take 25 MiB.
     assert!(after.0 < before.0 + (12 << 20) && after.1 <= before.1 + 4, "{before:?} grew to {after:?}");
+}
+
+#[test]
+fn a_client_that_keeps_being_refused_is_turned_away_before_it_is_recorded() {
+    let workspace = Workspace::on_sqlite().guest("basic");
+    let mut client = Piped::start(&workspace);
+    (0..3000).for_each(|_| _ = client.begin("tools/call", tool_call("no_such_tool", json!({}))));
+    let errors: Vec<_> =
+        (0..3000).filter_map(|_| client.next()["error"]["message"].as_str().map(String::from)).collect();
+    assert!(errors.len() > 500 && errors[0].contains("try again in"), "{} errors", errors.len());
+    assert_eq!(workspace.audit(&[]).len(), 3000 - errors.len());
 }

@@ -8,12 +8,16 @@ use std::{
 };
 
 use anyhow::Context;
-use jiff::{Timestamp, civil};
+use jiff::Timestamp;
+use serde::de::IgnoredAny;
 use serde_json::json;
-use toolward_policy::{text::without_byte_order_mark, units::Span};
+use toolward_policy::text::without_byte_order_mark;
 use toolward_runtime::{
     Digest, Store,
-    store::audit::{AuditEntry, AuditStatus, Broken, Filter, Order, Page, Record, Verified, Verifier},
+    store::{
+        Prune, Pruned,
+        audit::{AuditEntry, AuditStatus, Broken, Filter, Order, Page, Record, Verified, Verifier},
+    },
 };
 
 use super::Globals;
@@ -29,11 +33,14 @@ pub struct Args {
     session: Option<String>,
     #[arg(long, value_parser = known_status)]
     status: Option<String>,
+    /// Only what this person answered, and the calls that ran on their yes
+    #[arg(long, value_name = "NAME")]
+    approver: Option<String>,
     /// From this time: 2027-01-04, 2027-01-04T09:30:00Z, or 2h for two hours ago
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = Filter::parse_time)]
     since: Option<Timestamp>,
     /// Before this time
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = Filter::parse_time)]
     until: Option<Timestamp>,
     /// Only the last N records
     #[arg(long, short = 'n', value_name = "N", alias = "limit")]
@@ -52,13 +59,16 @@ enum Command {
         #[arg(long, value_name = "HASH", requires = "file")]
         after: Option<Digest>,
     },
-    /// Move the oldest records from the store to a new file
+    /// Move the oldest records to a new file, and delete the sessions, approvals and undo data of that age
     Prune {
         /// Records before this time: 2027-01-04, or 90d for ninety days ago
-        #[arg(long, value_name = "TIME", value_parser = moment)]
+        #[arg(long, value_name = "TIME", value_parser = Filter::parse_time)]
         before: Timestamp,
         #[arg(long, value_name = "FILE")]
         archive: PathBuf,
+        /// Prune an audit that does not verify too. What was wrong is recorded
+        #[arg(long)]
+        accept_damage: bool,
     },
 }
 
@@ -67,43 +77,49 @@ fn known_status(text: &str) -> Result<String, String> {
     names.iter().find(|name| *name == text).cloned().ok_or_else(|| format!("possible values: {}", names.join(", ")))
 }
 
-/// A time with no offset is in UTC, as the records are.
-fn moment(text: &str) -> Result<Timestamp, String> {
-    let civil = || text.parse::<civil::DateTime>().ok().and_then(|time| format!("{time}Z").parse().ok());
-    let ago = || Timestamp::now().checked_sub(*text.parse::<Span>().ok()?).ok();
-    text.parse()
-        .ok()
-        .or_else(civil)
-        .or_else(ago)
-        .ok_or_else(|| "write 2027-01-04, 2027-01-04T09:30:00Z or 2h".to_owned())
-}
-
 pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
     let store = || anyhow::Ok(globals.workspace()?.store());
-    let Args { command, tool, session, status, since, until, last } = args;
+    let Args { command, tool, session, status, approver, since, until, last } = args;
     match command {
         Some(Command::Verify { file: Some(file), head, after }) => verdict(globals, verify_file(&file, head, after)?),
         Some(Command::Verify { head, .. }) => verdict(globals, store()?.verify_audit(head).await?),
-        Some(Command::Prune { before, archive }) => {
-            let pruned = store()?.prune_audit(before, archive.clone(), globals.user()?.as_str()).await?;
-            match pruned {
-                _ if globals.json => terminal::print_json(&json!({ "pruned": pruned }))?,
-                Some(last) => terminal::print(&format!(
-                    "Moved the records up to {} to {}. Its last hash is {}",
-                    last.seq,
-                    archive.display(),
-                    last.hash
-                ))?,
-                None => terminal::print("No record is that old.")?,
-            }
+        Some(Command::Prune { before, archive, accept_damage }) => {
+            prune(globals, Prune { before, archive, by: globals.user()?, accepts_damage: accept_damage }).await?;
             Ok(ExitCode::SUCCESS)
         }
         None => {
             let user = globals.user.as_ref().map(ToString::to_string);
-            list(globals, &store()?, &Filter { user, tool, session, status, since, until }, last).await?;
+            let filter = Filter { user, tool, session, status, approver, approval: None, since, until };
+            list(globals, &store()?, &filter, last).await?;
             Ok(ExitCode::SUCCESS)
         }
     }
+}
+
+async fn prune(globals: &Globals, prune: Prune) -> anyhow::Result<()> {
+    let archive = prune.archive.clone();
+    let pruned = globals.workspace()?.store().prune(prune).await.map_err(|error| match error.downcast::<Broken>() {
+        Ok(broken) => anyhow::anyhow!(
+            "nothing was pruned, because the audit does not verify: {broken}. To archive it as it is, add --accept-damage"
+        ),
+        Err(other) => other,
+    })?;
+    if globals.json {
+        return terminal::print_json(&pruned);
+    }
+    let Pruned { last_record, sessions, approvals } = pruned;
+    terminal::print(&match last_record {
+        Some(last) => {
+            format!("Moved the records up to {} to {}. Its last hash is {}", last.seq, archive.display(), last.hash)
+        }
+        None => "No record is that old.".to_owned(),
+    })?;
+    if sessions + approvals > 0 {
+        terminal::print(&format!(
+            "Deleted what was kept to resume or undo sessions ({sessions}), and closed approvals ({approvals})."
+        ))?;
+    }
+    Ok(())
 }
 
 pub async fn has_session(store: &Store, session: &str) -> anyhow::Result<bool> {
@@ -128,7 +144,7 @@ async fn list(globals: &Globals, store: &Store, filter: &Filter, last: Option<us
         (past, left) = (Some(newest.seq), left - page.len());
         let mut text = String::new();
         for record in &page {
-            text += &if globals.json { terminal::visible_json(&record.line) } else { in_words(record)?.into() };
+            text += &if globals.json { as_json(record) } else { in_words(record) };
             text.push('\n');
         }
         terminal::print(&text)?;
@@ -136,8 +152,17 @@ async fn list(globals: &Globals, store: &Store, filter: &Filter, last: Option<us
     Ok(())
 }
 
-fn in_words(record: &Record) -> anyhow::Result<String> {
-    let AuditEntry { user, session, tool, status, arguments, result, approvers, .. } = record.entry()?;
+/// A line that is no longer JSON would stop a reader before the records after it.
+fn as_json(record: &Record) -> String {
+    let is_whole = !record.line.contains('\n') && serde_json::from_str::<IgnoredAny>(&record.line).is_ok();
+    let damaged = (!is_whole).then(|| json!({ "seq": record.seq, "damaged": record.line }).to_string());
+    terminal::visible_json(damaged.as_ref().unwrap_or(&record.line)).into_owned()
+}
+
+fn in_words(record: &Record) -> String {
+    let Ok(AuditEntry { user, session, tool, status, arguments, result, approvers, .. }) = record.entry() else {
+        return format!("{:>4} is damaged: {}", record.seq, terminal::one_line(&record.line, 100));
+    };
     let style = match status {
         AuditStatus::Ended(status) => terminal::status_style(status),
         _ => console::Style::new().dim(),
@@ -147,12 +172,7 @@ fn in_words(record: &Record) -> anyhow::Result<String> {
     let result = result.map(|text| format!(" → {}", terminal::one_line(&text, 100))).unwrap_or_default();
     let (who, tool) = (terminal::one_line(&format!("{user} {session}"), 400), terminal::one_line(&tool, 64));
     let status = style.apply_to(format!("{:<8}", status.to_string()));
-    Ok(format!(
-        "{:>4} {:.0} {who} {status} {tool} {arguments}{}{result}",
-        record.seq,
-        record.time,
-        terminal::plain(&by)
-    ))
+    format!("{:>4} {:.0} {who} {status} {tool} {arguments}{}{result}", record.seq, record.time, terminal::plain(&by))
 }
 
 fn verify_file(file: &Path, head: Option<Digest>, after: Option<Digest>) -> anyhow::Result<Result<Verified, Broken>> {
@@ -176,6 +196,7 @@ fn verdict(globals: &Globals, checked: Result<Verified, Broken>) -> anyhow::Resu
         Ok(Verified { records, head }) if globals.json => {
             terminal::print_json(&json!({ "ok": true, "records": records, "seq": head.seq, "head": head.hash }))?;
         }
+        Ok(Verified { records: 0, .. }) => terminal::print("ok, but empty: there are 0 records to verify")?,
         Ok(Verified { records, head }) => {
             terminal::print(&format!("ok: {records} records verify. The head is {}", head.hash))?;
             terminal::say("Keep the head somewhere else: `--head HASH` then shows a cut or rewritten log.");

@@ -13,8 +13,10 @@ mod consent;
 mod effects;
 mod migrations;
 mod postgres;
+mod prune;
 mod running;
 mod sessions;
+mod sign_ins;
 pub(crate) mod sql;
 mod sqlite;
 mod state;
@@ -23,7 +25,11 @@ mod tokens;
 mod transcripts;
 mod writer;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 pub(crate) use admission::{Admission, Admitted, Completion, Intent};
 pub use allowances::Allowance;
@@ -33,7 +39,9 @@ pub(crate) use caps::Cap;
 pub(crate) use consent::Asking;
 pub use effects::Effect;
 use parking_lot::Mutex;
+pub use prune::{Prune, Pruned};
 pub(crate) use sessions::Taint;
+pub use sign_ins::{Credential, SignIn};
 pub use sql::StoreError;
 use sql::{Connection, Result};
 pub use sqlite::{STORE_FILE, create_store_folder};
@@ -58,8 +66,13 @@ pub enum Location {
 #[derive(Clone)]
 pub struct Store(Arc<StoreState>);
 
+enum Database {
+    Sqlite(Arc<sqlite::StoreFiles>),
+    Postgres(Secret),
+}
+
 struct StoreState {
-    location: Location,
+    database: Database,
     writer: writer::Writer,
     idle_readers: Mutex<Vec<Box<dyn Connection>>>,
     reader_slots: Arc<tokio::sync::Semaphore>,
@@ -69,8 +82,12 @@ struct StoreState {
 impl Store {
     /// Connects on first use, and again after a failure, so a store that is away denies calls until it is back.
     pub fn new(location: Location) -> Self {
+        let database = match location {
+            Location::Sqlite(folder) => Database::Sqlite(sqlite::StoreFiles::new(folder).into()),
+            Location::Postgres(url) => Database::Postgres(url),
+        };
         Self(Arc::new(StoreState {
-            location,
+            database,
             writer: writer::Writer::default(),
             idle_readers: Mutex::default(),
             reader_slots: tokio::sync::Semaphore::new(MAX_READERS).into(),
@@ -83,10 +100,27 @@ impl Store {
         self.read(|db| db.int("SELECT MAX(version) FROM store_format", &[]).map(drop)).await
     }
 
+    /// Writes the whole store to a new file, which is itself a store, while calls go on.
+    pub async fn back_up(&self, file: PathBuf) -> anyhow::Result<()> {
+        let Some(files) = self.files().cloned() else {
+            anyhow::bail!("the store is on PostgreSQL, so back it up with that server's own `pg_dump`");
+        };
+        anyhow::ensure!(file.symlink_metadata().is_err(), "it exists already, and a backup replaces nothing");
+        self.ping().await?;
+        tokio::task::spawn_blocking(move || sqlite::Sqlite::open(&files)?.back_up(&file)).await?
+    }
+
+    fn files(&self) -> Option<&Arc<sqlite::StoreFiles>> {
+        match &self.0.database {
+            Database::Sqlite(files) => Some(files),
+            Database::Postgres(_) => None,
+        }
+    }
+
     fn connect(&self) -> Result<Box<dyn Connection>> {
-        let mut db: Box<dyn Connection> = match &self.0.location {
-            Location::Sqlite(folder) => Box::new(sqlite::Sqlite::open(folder)?),
-            Location::Postgres(url) => Box::new(postgres::Postgres::open(url.expose())?),
+        let mut db: Box<dyn Connection> = match &self.0.database {
+            Database::Sqlite(files) => Box::new(sqlite::Sqlite::open(files)?),
+            Database::Postgres(url) => Box::new(postgres::Postgres::open(url.expose())?),
         };
         migrations::migrate(db.as_mut())?;
         Ok(db)
@@ -97,7 +131,7 @@ impl Store {
         &self,
         job: impl FnOnce(&mut dyn Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let idle = matches!(self.0.location, Location::Sqlite(_)).then(|| self.0.idle_readers.lock().pop());
+        let idle = self.files().is_some().then(|| self.0.idle_readers.lock().pop());
         match idle.flatten() {
             Some(db) => self.read_on(db, job),
             None => self.scan(job).await,
@@ -123,6 +157,7 @@ impl Store {
 
     /// A connection that failed is not used again.
     fn read_on<T>(&self, mut db: Box<dyn Connection>, job: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
+        db.check_in_place()?;
         let value = job(db.as_mut())?;
         self.0.idle_readers.lock().push(db);
         Ok(value)
@@ -131,4 +166,8 @@ impl Store {
 
 fn millis(span: Duration) -> i64 {
     i64::try_from(span.as_millis()).unwrap_or(i64::MAX)
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
 }

@@ -140,6 +140,21 @@ pub(crate) trait Connection: Send {
         true
     }
 
+    /// Fails once what this connection reads and writes is no longer the store that others would open.
+    fn check_in_place(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// The room left on the store's disk, where that is known.
+    fn free_bytes(&self) -> Option<u64> {
+        None
+    }
+
+    /// Gives the room of deleted rows back to the disk, unless the engine sees to that.
+    fn shrink(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     fn first(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Option<Row>> {
         Ok(self.query(sql, params)?.into_iter().next())
     }

@@ -21,10 +21,14 @@ pub struct Token {
 }
 
 fn all(db: &mut dyn Connection) -> Result<Vec<(String, Token)>> {
-    db.query("SELECT digest, token FROM tokens", &[])?
-        .into_iter()
-        .map(|mut row| Ok((row.text()?, row.json()?)))
-        .collect()
+    let rows = db.query("SELECT digest, token FROM tokens", &[])?;
+    Ok(rows.into_iter().filter_map(|mut row| Some((row.text().ok()?, row.undamaged_json("tokens")?))).collect())
+}
+
+/// A token whose row is damaged proves nobody.
+pub(super) fn find(db: &mut dyn Connection, digest: Digest) -> Result<Option<Token>> {
+    let row = db.first("SELECT token FROM tokens WHERE digest = ?1", params![&digest.to_string()])?;
+    Ok(row.and_then(|mut row| row.undamaged_json("tokens")))
 }
 
 fn record(tx: &mut Tx<'_>, token: &Token, status: AuditStatus, by: &UserId) -> Result<i64> {
@@ -80,12 +84,7 @@ impl Store {
     }
 
     pub async fn authenticate(&self, secret: &str) -> Result<Option<Token>> {
-        let digest = Digest::of(secret).to_string();
-        self.read(move |db| {
-            db.first("SELECT token FROM tokens WHERE digest = ?1", params![&digest])?
-                .map(|mut row| row.json())
-                .transpose()
-        })
-        .await
+        let digest = Digest::of(secret);
+        self.read(move |db| find(db, digest)).await
     }
 }

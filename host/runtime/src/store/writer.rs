@@ -117,6 +117,7 @@ impl Writer {
             let mut tx = Tx { db: connection.db.as_mut(), now: Timestamp::now(), chain: &mut connection.chain };
             jobs.iter_mut().try_for_each(|job| job.run(&mut tx))?;
             connection.chain.flush(connection.db.as_mut())?;
+            connection.db.check_in_place()?;
             connection.db.execute("COMMIT", &[])?;
             *slot = Some(connection);
             Ok(())

@@ -35,7 +35,8 @@ pub struct Wanted {
 
 pub async fn page(State(site): State<Arc<Site>>, Query(wanted): Query<Wanted>) -> Result<Json<Value>, HttpError> {
     let Wanted { user, tool, session, status, since, until, before, limit } = wanted;
-    let (store, filter) = (site.gate.store(), Filter { user, tool, session, status, since, until });
+    let (store, filter) =
+        (site.gate.store(), Filter { user, tool, session, status, since, until, ..Filter::default() });
     let page =
         Page { order: Order::NewestFirst, past: before, limit: limit.unwrap_or(MAX_RECORDS).clamp(1, MAX_RECORDS) };
     let records = store.audit(&filter, page).await?;

@@ -12,8 +12,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use toolward_runtime::store::{Answer, AnswerError, Approval, ApprovalState, Approver};
 
-use super::indented;
-use crate::server::web::{HttpError, Identity, Site};
+use super::{indented, session::Viewer};
+use crate::server::web::{HttpError, Site};
 
 const MAX_REASON_CHARS: usize = 1000;
 
@@ -50,7 +50,7 @@ pub async fn list(State(site): State<Arc<Site>>) -> Result<Json<Value>, HttpErro
 
 pub async fn show(
     State(site): State<Arc<Site>>,
-    Extension(me): Extension<Identity>,
+    Extension(Viewer(me)): Extension<Viewer>,
     Path(id): Path<String>,
 ) -> Result<Json<Value>, HttpError> {
     let approval = site.gate.store().approval(&id).await?.ok_or(AnswerError::Unknown(id))?;
@@ -59,7 +59,7 @@ pub async fn show(
 
 pub async fn approve(
     State(site): State<Arc<Site>>,
-    Extension(me): Extension<Identity>,
+    Extension(Viewer(me)): Extension<Viewer>,
     Path(id): Path<String>,
     Json(Yes { for_session }): Json<Yes>,
 ) -> Result<Json<Value>, HttpError> {
@@ -68,7 +68,7 @@ pub async fn approve(
 
 pub async fn deny(
     State(site): State<Arc<Site>>,
-    Extension(me): Extension<Identity>,
+    Extension(Viewer(me)): Extension<Viewer>,
     Path(id): Path<String>,
     Json(No { reason }): Json<No>,
 ) -> Result<Json<Value>, HttpError> {
@@ -82,12 +82,17 @@ pub async fn deny(
     answer(&site, me, id, Answer::No { reason }).await
 }
 
-async fn answer(site: &Site, me: Identity, id: String, answer: Answer) -> Result<Json<Value>, HttpError> {
-    let answered = site.gate.store().answer(vec![id.clone()], Approver::Proven(me.user.clone()), answer).await?;
+async fn answer(
+    site: &Site,
+    me: toolward_policy::UserId,
+    id: String,
+    answer: Answer,
+) -> Result<Json<Value>, HttpError> {
+    let answered = site.gate.store().answer(vec![id.clone()], Approver::Proven(me.clone()), answer).await?;
     Ok(in_full(site, me, answered.into_iter().next().ok_or(AnswerError::Unknown(id))?).await)
 }
 
-async fn in_full(site: &Site, me: Identity, approval: Approval) -> Json<Value> {
+async fn in_full(site: &Site, me: toolward_policy::UserId, approval: Approval) -> Json<Value> {
     let catalog = site.gate.catalog().await;
     let Approval { id, user, tool, risk, session, ask, state, approved_by, denial, created, expires, .. } = &approval;
     let is_open = matches!(state, ApprovalState::Pending | ApprovalState::Approved);
@@ -98,6 +103,6 @@ async fn in_full(site: &Site, me: Identity, approval: Approval) -> Json<Value> {
         "arguments": indented(&approval.arguments),
         "reason": ask.reason, "rule": ask.rule, "needs": ask.people(), "for_session": ask.taint_only,
         "approved_by": approved_by, "denial": denial, "created": created, "expires": expires,
-        "cannot_approve": approval.may_approve(&Approver::Proven(me.user), false).err().map(|why| why.to_string()),
+        "cannot_approve": approval.may_approve(&Approver::Proven(me), false).err().map(|why| why.to_string()),
     }))
 }

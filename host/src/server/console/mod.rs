@@ -61,7 +61,9 @@ pub fn routes(site: Arc<Site>) -> Router {
         .route("/api/activity", get(activity::plot).layer(Extension(activity::SharedTally::default())))
         .route("/api/tools", get(tools::list))
         .route_layer(from_fn_with_state(site.clone(), session::require_approver))
-        .route("/api/session", post(session::sign_in).delete(session::sign_out));
+        .route("/api/session", get(session::ways).post(session::sign_in_with_token).delete(session::sign_out))
+        .route("/api/redirection", post(session::redirection))
+        .route("/api/code", post(session::sign_in_with_code));
     let with_file = |router: Router<_>, &(path, kind, content): &(_, &'static str, &'static str)| {
         router.route(path, get(([(header::CONTENT_TYPE, kind)], content)))
     };

@@ -1,4 +1,4 @@
-//! Signing in. The server keeps no session: each request carries the approver's token, in two parts.
+//! Signing in and out. A sign-in is kept in the store, and the browser holds its secret in two parts.
 //!
 //! One part is a cookie that scripts cannot read. The page keeps the other and sends it in a header.
 //! A request forged by another site has only the cookie, and so has another server on the same host
@@ -13,15 +13,24 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use http::{HeaderMap, StatusCode, header};
-use serde_json::json;
-use toolward_runtime::Digest;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+use toolward_policy::{UserId, config::Oidc};
+use toolward_runtime::{
+    Digest, random_id,
+    store::{Credential, SignIn},
+};
 
-use crate::server::web::{APPROVE_SCOPE, HttpError, Identity, Site, bearer};
+use crate::server::web::{AuthorizationCode, HttpError, Identity, Redirection, Site, bearer};
 
 const CSRF_HEADER: &str = "x-csrf-token";
-/// Half of the secret of a store's token, and enough of a JWT's signature.
-const COOKIE_CHARS: usize = 32;
-const LIFETIME_SECONDS: u32 = 12 * 3600;
+const LIFETIME: SignedDuration = SignedDuration::from_hours(12);
+/// Issuers' access tokens often last five minutes, which is too short to read a request and answer it.
+const SHORTEST_FROM_ISSUER: SignedDuration = SignedDuration::from_hours(1);
+
+/// The approver who sent a request.
+#[derive(Clone)]
+pub struct Viewer(pub UserId);
 
 /// Two servers on one host name share their cookies, so each sign-in has a name of its own.
 fn cookie_name(page_part: &str) -> String {
@@ -29,7 +38,7 @@ fn cookie_name(page_part: &str) -> String {
 }
 
 /// With no `Path`, it goes to `api/`, wherever a proxy has put that.
-fn cookie(headers: &HeaderMap, page_part: &str, value: &str, seconds: u32) -> [(header::HeaderName, String); 1] {
+fn cookie(headers: &HeaderMap, page_part: &str, value: &str, seconds: i64) -> [(header::HeaderName, String); 1] {
     let is_https = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
     let (name, secure) = (cookie_name(page_part), if is_https { "; Secure" } else { "" });
     [(header::SET_COOKIE, format!("{name}={value}; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}"))]
@@ -49,40 +58,97 @@ fn rejoined(headers: &HeaderMap) -> Option<String> {
     Some([page_part, str::from_utf8(cookie_part).ok()?].concat())
 }
 
-async fn approver(site: &Site, secret: Option<&str>) -> Result<Identity, HttpError> {
-    let secret = secret.ok_or_else(|| HttpError::unauthorized("sign in with an approver's token"))?;
-    match site.identify(secret).await? {
-        identity if identity.approver => Ok(identity),
-        _ if secret.contains('.') => Err(HttpError::forbidden(format!(
-            "this JWT is not an approver's: that takes the scope `{APPROVE_SCOPE}` and one of the `approver_groups`"
+fn not_signed_in() -> HttpError {
+    HttpError::unauthorized("sign in with an approver's token")
+}
+
+fn approver(identity: Identity) -> Result<Identity, HttpError> {
+    match identity.jwt_expires {
+        _ if identity.approver => Ok(identity),
+        Some(_) => Err(HttpError::forbidden(format!(
+            "this is not an approver's sign-in: that takes the scope `{}` and one of the `approver_groups`",
+            Oidc::APPROVE_SCOPE
         ))),
-        _ => Err(HttpError::forbidden(
+        None => Err(HttpError::forbidden(
             "this is an agent's token; make an approver's with `toolward token create NAME --approver`",
         )),
     }
 }
 
-/// A program may send the whole token as a bearer instead.
+async fn signed_in_user(site: &Site, secret: &str) -> Result<UserId, HttpError> {
+    let is_still_approver = |sign_in: &SignIn| match &sign_in.credential {
+        Credential::Token(_) => true,
+        Credential::Jwt { issuer, groups } => {
+            site.config().oidc.as_ref().is_some_and(|oidc| oidc.issuer == *issuer && oidc.has_approver_group(groups))
+        }
+    };
+    let sign_in = site.gate.store().signed_in(secret).await?.filter(is_still_approver);
+    let ended = || HttpError::unauthorized("this sign-in has ended or expired, or its token has been revoked");
+    Ok(sign_in.ok_or_else(ended)?.user)
+}
+
+/// A program may send an approver's token as a bearer instead.
 pub async fn require_approver(
     State(site): State<Arc<Site>>,
     mut request: Request,
     next: Next,
 ) -> Result<Response, HttpError> {
-    let secret = bearer(request.headers()).map(str::to_owned).or_else(|| rejoined(request.headers()));
-    let identity = approver(&site, secret.as_deref()).await?;
-    request.extensions_mut().insert(identity);
+    let user = match bearer(request.headers()) {
+        Some(token) => approver(site.identify(token).await?)?.user,
+        None => signed_in_user(&site, &rejoined(request.headers()).ok_or_else(not_signed_in)?).await?,
+    };
+    request.extensions_mut().insert(Viewer(user));
     Ok(next.run(request).await)
 }
 
-pub async fn sign_in(State(site): State<Arc<Site>>, headers: HeaderMap) -> Result<impl IntoResponse, HttpError> {
-    let Identity { user, .. } = approver(&site, bearer(&headers)).await?;
-    // A header that reads as text is ASCII, so it can be split anywhere.
-    let secret = bearer(&headers).unwrap_or_default();
-    let (page_part, cookie_part) = secret.split_at(secret.len().saturating_sub(COOKIE_CHARS));
-    tracing::info!(user = user.as_str(), "signed in to the console");
-    Ok((cookie(&headers, page_part, cookie_part, LIFETIME_SECONDS), Json(json!({ "user": user, "csrf": page_part }))))
+/// The ways to sign in, beside a token.
+pub async fn ways(State(site): State<Arc<Site>>) -> Json<Value> {
+    Json(json!({ "issuer": site.config().oidc.as_ref().map(|oidc| &oidc.issuer) }))
 }
 
-pub async fn sign_out(headers: HeaderMap) -> impl IntoResponse {
-    (StatusCode::NO_CONTENT, page_part(&headers).map(|page_part| cookie(&headers, page_part, "", 0)), ())
+pub async fn redirection(State(site): State<Arc<Site>>, headers: HeaderMap) -> Result<Json<Redirection>, HttpError> {
+    site.begin_code_flow(&headers).await.map(Json)
+}
+
+pub async fn sign_in_with_code(
+    State(site): State<Arc<Site>>,
+    headers: HeaderMap,
+    Json(code): Json<AuthorizationCode>,
+) -> Result<Response, HttpError> {
+    let Identity { user, groups, jwt_expires, .. } = approver(site.finish_code_flow(&headers, code).await?)?;
+    let expires = jwt_expires.unwrap_or_default().max(Timestamp::now() + SHORTEST_FROM_ISSUER);
+    begin(&site, &headers, SignIn { user, credential: jwt_credential(&site, groups), expires }).await
+}
+
+pub async fn sign_in_with_token(State(site): State<Arc<Site>>, headers: HeaderMap) -> Result<Response, HttpError> {
+    let token = bearer(&headers).ok_or_else(not_signed_in)?;
+    let Identity { user, groups, jwt_expires, .. } = approver(site.identify(token).await?)?;
+    let sign_in = match jwt_expires {
+        Some(expires) => SignIn { user, credential: jwt_credential(&site, groups), expires },
+        None => SignIn { user, credential: Credential::Token(Digest::of(token)), expires: Timestamp::MAX },
+    };
+    begin(&site, &headers, sign_in).await
+}
+
+fn jwt_credential(site: &Site, groups: Vec<String>) -> Credential {
+    let issuer = site.config().oidc.as_ref().map(|oidc| oidc.issuer.clone()).unwrap_or_default();
+    Credential::Jwt { issuer, groups }
+}
+
+async fn begin(site: &Site, headers: &HeaderMap, mut sign_in: SignIn) -> Result<Response, HttpError> {
+    sign_in.expires = sign_in.expires.min(Timestamp::now() + LIFETIME);
+    let user = sign_in.user.clone();
+    let page_part = random_id("", 32);
+    let cookie_part = random_id("", 32);
+    site.gate.store().sign_in(&format!("{page_part}{cookie_part}"), sign_in).await?;
+    tracing::info!(user = user.as_str(), "signed in to the console");
+    let cookie = cookie(headers, &page_part, &cookie_part, LIFETIME.as_secs());
+    Ok((cookie, Json(json!({ "user": user, "csrf": page_part }))).into_response())
+}
+
+pub async fn sign_out(State(site): State<Arc<Site>>, headers: HeaderMap) -> Result<impl IntoResponse, HttpError> {
+    if let Some(secret) = rejoined(&headers) {
+        site.gate.store().sign_out(&secret).await?;
+    }
+    Ok((StatusCode::NO_CONTENT, page_part(&headers).map(|page_part| cookie(&headers, page_part, "", 0)), ()))
 }

@@ -79,7 +79,10 @@ impl ServerHandler for Handler {
         params: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        self.answer_call(params, context).await
+        self.server.refusal_rate.check(&self.caller.user)?;
+        let response = self.answer_call(params, context).await?;
+        self.server.refusal_rate.count(&self.caller.user, &response);
+        Ok(response)
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {

@@ -15,6 +15,10 @@ pub const CLIENT_SLOTS: u32 = 256;
 /// For all HTTP clients together.
 pub const SERVER_SLOTS: u32 = 1024;
 
+pub fn slots_for(bytes: usize) -> u32 {
+    bytes.clamp(1, MAX_MESSAGE_BYTES).div_ceil(SLOT_BYTES) as u32
+}
+
 pub fn too_large() -> String {
     format!("the message is over the limit of {} MiB; send less in one call", MAX_MESSAGE_BYTES >> 20)
 }
@@ -33,16 +37,8 @@ impl Slots {
         Self { free: Arc::new(Semaphore::new(total as usize)), total }
     }
 
-    fn needed_for(bytes: usize) -> u32 {
-        bytes.clamp(1, MAX_MESSAGE_BYTES).div_ceil(SLOT_BYTES) as u32
-    }
-
     pub async fn wait_for(&self, bytes: usize) -> Result<Slot, AcquireError> {
-        self.free.clone().acquire_many_owned(Self::needed_for(bytes)).await
-    }
-
-    pub fn try_take(&self, bytes: usize) -> Option<Slot> {
-        self.free.clone().try_acquire_many_owned(Self::needed_for(bytes)).ok()
+        self.free.clone().acquire_many_owned(slots_for(bytes)).await
     }
 
     pub fn taken(&self) -> usize {

@@ -9,6 +9,7 @@ mod limits;
 mod listing;
 mod progress;
 mod question;
+mod refusal_rate;
 mod registry;
 mod results;
 mod server;

@@ -7,7 +7,7 @@ use tokio::sync::OnceCell;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use toolward_runtime::Gate;
 
-use super::{http::HttpSession, registry::Registry};
+use super::{http::HttpSession, refusal_rate::RefusalRate, registry::Registry};
 use crate::search::ToolFinder;
 
 pub struct McpServer {
@@ -25,6 +25,7 @@ pub struct McpServer {
     pub cancellable: Registry<(HttpSession, RequestId)>,
     /// The questions that HTTP sessions have yet to answer, by their sealed state.
     pub questions: Registry<String>,
+    pub refusal_rate: RefusalRate,
     seal: OnceCell<RequestStateCodec>,
 }
 
@@ -40,6 +41,7 @@ impl McpServer {
             calls: TaskTracker::new(),
             cancellable: Registry::default(),
             questions: Registry::default(),
+            refusal_rate: RefusalRate::default(),
             seal: OnceCell::new(),
         })
     }

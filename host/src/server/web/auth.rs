@@ -9,6 +9,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use http::{HeaderMap, HeaderValue, StatusCode, header};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use toolward_policy::UserId;
 
@@ -22,6 +23,8 @@ pub struct Identity {
     /// From the issuer. The gate adds the configuration's.
     pub groups: Vec<String>,
     pub approver: bool,
+    /// `None` for one of the store's tokens.
+    pub jwt_expires: Option<Timestamp>,
 }
 
 pub fn bearer(headers: &HeaderMap) -> Option<&str> {
@@ -42,7 +45,9 @@ impl Site {
             return Ok(identity);
         }
         match self.gate.store().authenticate(secret).await? {
-            Some(token) => Ok(Identity { user: token.name, groups: Vec::new(), approver: token.approver }),
+            Some(token) => {
+                Ok(Identity { user: token.name, groups: Vec::new(), approver: token.approver, jwt_expires: None })
+            }
             None => Err(HttpError::unauthorized("this token is not one of this server's, or has been revoked")),
         }
     }
@@ -64,8 +69,11 @@ pub async fn require_bearer(State(site): State<Arc<Site>>, mut request: Request,
             let config = site.config();
             let base = base_url(&config.http, request.headers());
             let error = if bearer(request.headers()).is_some() { ", error=\"invalid_token\"" } else { "" };
-            let challenge =
-                HeaderValue::try_from(format!("Bearer resource_metadata=\"{base}{METADATA_PATH}/mcp\"{error}"));
+            let scope = config.oidc.as_ref().map(|oidc| format!(", scope=\"{}\"", oidc.scopes.join(" ")));
+            let challenge = HeaderValue::try_from(format!(
+                "Bearer resource_metadata=\"{base}{METADATA_PATH}/mcp\"{}{error}",
+                scope.unwrap_or_default()
+            ));
             (challenge.ok().map(|challenge| [(header::WWW_AUTHENTICATE, challenge)]), problem).into_response()
         }
         Err(problem) => problem.into_response(),
@@ -79,6 +87,7 @@ pub async fn metadata(State(site): State<Arc<Site>>, headers: HeaderMap) -> Json
         "resource": format!("{}/mcp", base_url(&config.http, &headers)),
         "resource_name": "toolward",
         "authorization_servers": config.oidc.iter().map(|oidc| &oidc.issuer).collect::<Vec<_>>(),
+        "scopes_supported": config.oidc.iter().flat_map(|oidc| &oidc.scopes).collect::<Vec<_>>(),
         "bearer_methods_supported": ["header"],
     }))
 }

@@ -1,4 +1,4 @@
-//! The signing keys of the OpenID Connect issuer, fetched when first needed and as they rotate.
+//! The signing keys and the endpoints of the OpenID Connect issuer, fetched when first needed and as they change.
 
 use std::{
     sync::Arc,
@@ -48,8 +48,29 @@ struct KeySet {
     keys: Vec<Arc<Key>>,
 }
 
+#[derive(Clone)]
+pub struct Endpoints {
+    pub authorization: Url,
+    pub token: Url,
+}
+
+struct KnownEndpoints {
+    issuer: String,
+    fetched: Instant,
+    endpoints: Endpoints,
+}
+
+#[derive(Deserialize)]
+struct Discovery {
+    issuer: String,
+    jwks_uri: String,
+    authorization_endpoint: Option<String>,
+    token_endpoint: Option<String>,
+}
+
 #[derive(Default)]
 pub struct Issuer {
+    endpoints: Mutex<Option<KnownEndpoints>>,
     known: watch::Sender<Option<KeySet>>,
     /// When the last fetch ended. It is held during a fetch.
     last_fetch: Arc<Mutex<Option<Instant>>>,
@@ -76,6 +97,20 @@ impl Issuer {
         })
     }
 
+    pub async fn endpoints(&self, oidc: &Oidc) -> anyhow::Result<Endpoints> {
+        let is_fresh = |known: &&KnownEndpoints| known.issuer == oidc.issuer && known.fetched.elapsed() < FRESH_FOR;
+        if let Some(known) = self.endpoints.lock().await.as_ref().filter(is_fresh) {
+            return Ok(known.endpoints.clone());
+        }
+        let discovery = discover(&oidc.issuer).await?;
+        let endpoint = |url: Option<String>| protected(&url.context("it does not offer the authorization code flow")?);
+        let authorization = endpoint(discovery.authorization_endpoint)?;
+        let endpoints = Endpoints { authorization, token: endpoint(discovery.token_endpoint)? };
+        let known = KnownEndpoints { issuer: discovery.issuer, fetched: Instant::now(), endpoints: endpoints.clone() };
+        *self.endpoints.lock().await = Some(known);
+        Ok(endpoints)
+    }
+
     async fn refresh(&self, source: KeySource) {
         let mut last_fetch = self.last_fetch.clone().lock_owned().await;
         if last_fetch.is_some_and(|ended| ended.elapsed() < FETCH_GAP) {
@@ -94,40 +129,46 @@ impl Issuer {
     }
 }
 
+async fn discover(issuer: &str) -> anyhow::Result<Discovery> {
+    let url = format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'));
+    let found: Discovery = document(&url).await?;
+    ensure!(found.issuer == issuer, "it calls itself {:?}, and `issuer` must be exactly that", found.issuer);
+    Ok(found)
+}
+
 async fn fetch(source: &KeySource) -> anyhow::Result<Vec<Arc<Key>>> {
-    #[derive(Deserialize)]
-    struct Discovery {
-        issuer: String,
-        jwks_uri: String,
-    }
     #[derive(Deserialize)]
     struct Published {
         keys: Vec<Value>,
     }
-    let client =
-        reqwest::Client::builder().timeout(FETCH_TIMEOUT).redirect(reqwest::redirect::Policy::none()).build()?;
     let jwks_url = match &source.jwks_url {
         Some(url) => url.clone(),
-        None => {
-            let url = format!("{}/.well-known/openid-configuration", source.issuer.trim_end_matches('/'));
-            let Discovery { issuer, jwks_uri } = document(&client, &url).await?;
-            ensure!(issuer == source.issuer, "it calls itself {issuer:?}, and `issuer` must be exactly that");
-            jwks_uri
-        }
+        None => discover(&source.issuer).await?.jwks_uri,
     };
-    let published: Published = document(&client, &jwks_url).await?;
+    let published: Published = document(&jwks_url).await?;
     Ok(published.keys.into_iter().filter_map(signing_key).map(Arc::new).collect())
 }
 
-/// Whoever could change keys on their way here could sign in as anyone.
-fn is_protected(url: &Url) -> bool {
-    url.scheme() == "https" || url.host_str().is_some_and(is_loopback)
+/// Whoever could change keys on their way here, or read a code on its way there, could sign in as someone else.
+fn protected(url: &str) -> anyhow::Result<Url> {
+    let parsed: Url = url.parse()?;
+    let is_local = parsed.scheme() == "http" && parsed.host_str().is_some_and(is_loopback);
+    ensure!(parsed.scheme() == "https" || is_local, "{url} must use https, or be on this machine");
+    Ok(parsed)
 }
 
-async fn document<T: DeserializeOwned>(client: &reqwest::Client, url: &str) -> anyhow::Result<T> {
-    ensure!(is_protected(&url.parse()?), "{url} must use https, or be on this machine");
-    let response = client.get(url).send().await?;
+pub fn client() -> reqwest::Result<reqwest::Client> {
+    reqwest::Client::builder().timeout(FETCH_TIMEOUT).redirect(reqwest::redirect::Policy::none()).build()
+}
+
+async fn document<T: DeserializeOwned>(url: &str) -> anyhow::Result<T> {
+    let response = client()?.get(protected(url)?).send().await?;
     ensure!(response.status().is_success(), "{url} answered {}", response.status());
+    read_json(response).await
+}
+
+pub async fn read_json<T: DeserializeOwned>(response: reqwest::Response) -> anyhow::Result<T> {
+    let url = response.url().clone();
     let body = Limited::new(reqwest::Body::from(response), MAX_DOCUMENT_BYTES).collect().await;
     let bytes = body.map_err(anyhow::Error::from_boxed)?.to_bytes();
     serde_json::from_slice(&bytes).with_context(|| format!("{url} is not the document that was expected"))
@@ -151,7 +192,7 @@ fn signing_key(published: Value) -> Option<Key> {
 mod tests {
     #[test]
     fn keys_travel_in_the_clear_only_on_this_machine() {
-        let is_protected = |url: &str| super::is_protected(&url.parse().unwrap());
+        let is_protected = |url: &str| super::protected(url).is_ok();
         assert!(["https://id.example.com", "http://localhost:1", "http://[::1]"].into_iter().all(is_protected));
         assert!(
             !["http://id.example.com", "http://10.0.0.1", "http://localhost.example"].into_iter().any(is_protected)

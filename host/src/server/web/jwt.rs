@@ -1,13 +1,12 @@
 //! Checks a JWT, and reads who it stands for.
 
+use jiff::Timestamp;
 use jsonwebtoken::{Validation, errors::ErrorKind};
 use serde_json::Value;
 use toolward_policy::config::Oidc;
 
 use super::{HttpError, Identity, issuer::Issuer};
 
-/// An approver's own agent holds a JWT with the same groups. Only this scope tells the two apart.
-pub const APPROVE_SCOPE: &str = "toolward.approve";
 /// How far the issuer's clock may be from ours.
 const LEEWAY_SECONDS: u64 = 30;
 
@@ -70,7 +69,9 @@ fn identity(oidc: &Oidc, claims: &Value) -> Result<Identity, String> {
     }
     let groups = texts(claim(claims, groups_claim)).ok_or_else(|| format!("its `{groups_claim}` are not names"))?;
     let scopes = ["scope", "scp"].into_iter().filter_map(|name| texts(claims.get(name))).flatten();
-    let approver = scopes.flat_map(str::split_whitespace).any(|scope| scope == APPROVE_SCOPE)
-        && oidc.approver_groups.iter().any(|group| groups.contains(&group.as_str()));
-    Ok(Identity { user: user.parse()?, groups: groups.into_iter().map(str::to_owned).collect(), approver })
+    let groups: Vec<String> = groups.into_iter().map(str::to_owned).collect();
+    let has_scope = scopes.flat_map(str::split_whitespace).any(|scope| scope == Oidc::APPROVE_SCOPE);
+    let approver = has_scope && oidc.has_approver_group(&groups);
+    let expires = claims.get("exp").and_then(Value::as_f64).and_then(|exp| Timestamp::from_second(exp as i64).ok());
+    Ok(Identity { user: user.parse()?, groups, approver, jwt_expires: Some(expires.unwrap_or(Timestamp::MAX)) })
 }

@@ -1,6 +1,7 @@
 //! The HTTP server of `serve --http`: MCP at `/mcp`, the console at `/`, and what operators probe.
 
 mod auth;
+mod code_flow;
 mod connections;
 mod error;
 mod issuer;
@@ -12,8 +13,8 @@ use std::{sync::Arc, time::Duration};
 
 pub use auth::{Identity, bearer};
 use axum::{Router, middleware::from_fn_with_state, routing::get};
+pub use code_flow::{AuthorizationCode, Redirection};
 pub use error::HttpError;
-pub use jwt::APPROVE_SCOPE;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use toolward_policy::Config;
@@ -36,7 +37,7 @@ pub struct Site {
 
 impl Site {
     /// The present configuration. A handshake must not wait for the tools to compile.
-    fn config(&self) -> Arc<Config> {
+    pub fn config(&self) -> Arc<Config> {
         self.gate.changes().borrow().as_ref().map_or(&self.first_config, |catalog| &catalog.config).clone()
     }
 }

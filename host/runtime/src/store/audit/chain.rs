@@ -8,7 +8,7 @@ use super::{AuditEntry, Head};
 use crate::{
     call::Digest,
     store::{
-        StoreError, Tx,
+        Tx,
         sql::{Connection, Param, Result},
     },
 };
@@ -22,6 +22,11 @@ const HASH_KEY: &str = ",\"hash\":\"";
 pub(super) fn split_hash(line: &str) -> Option<(&str, Digest)> {
     let (hashed, hash) = line.strip_suffix("\"}")?.rsplit_once(HASH_KEY)?;
     Some((hashed, hash.parse().ok()?))
+}
+
+/// What the next record names as its `prev`. The chain goes on past a damaged line, which `verify` still reports.
+pub(super) fn link_to(line: &str) -> Digest {
+    split_hash(line).map_or_else(|| Digest::of(line), |(_, hash)| hash)
 }
 
 pub(super) fn hour_tag(time: Timestamp) -> String {
@@ -56,9 +61,7 @@ impl Chain {
         let Some(mut row) = db.first("SELECT seq, line FROM audit ORDER BY seq DESC LIMIT 1", &[])? else {
             return Ok(Head::default());
         };
-        let seq = row.int()?;
-        let hash = split_hash(&row.text()?).map(|(_, hash)| hash);
-        Ok(Head { seq, hash: hash.ok_or_else(|| StoreError(format!("audit record {seq} is damaged")))? })
+        Ok(Head { seq: row.int()?, hash: link_to(&row.text().unwrap_or_default()) })
     }
 
     fn index(&mut self, seq: i64, time: Timestamp, entry: &AuditEntry) {

@@ -54,7 +54,7 @@ impl Verifier {
         self.push(line).or_else(|broken| self.push(&json::parse(line).map_err(|_| broken)?.to_string()))
     }
 
-    pub(super) fn push(&mut self, line: &str) -> Result<(), Broken> {
+    fn push(&mut self, line: &str) -> Result<(), Broken> {
         let expected = self.last.seq + 1;
         let broken = |seq, problem: &str| Broken { seq, problem: problem.to_owned() };
         let (Ok(links), Some((hashed, hash))) = (serde_json::from_str::<Links>(line), split_hash(line)) else {
@@ -91,41 +91,23 @@ impl Verifier {
         }
         Ok(Verified { records: self.records, head: self.last })
     }
-
-    pub(super) fn last(&self) -> Head {
-        self.last
-    }
 }
 
-/// Gives `visit` each stored line in order, until it returns false.
-pub(super) fn each_line<E: From<crate::store::StoreError>>(
-    db: &mut dyn Connection,
-    mut visit: impl FnMut(&str) -> Result<bool, E>,
-) -> Result<(), E> {
+fn verify_stored(db: &mut dyn Connection, mut verifier: Verifier) -> Result<Result<Verified, Broken>> {
     let mut after = i64::MIN;
     loop {
         let found = lines(db, after, i64::MAX, Order::OldestFirst)?;
-        let Some((last, _)) = found.last() else { return Ok(()) };
+        let Some((last, _)) = found.last() else { return Ok(verifier.finish()) };
         after = *last;
-        for (_, line) in &found {
-            if !visit(line)? {
-                return Ok(());
-            }
+        if let Err(broken) = found.iter().try_for_each(|(_, line)| verifier.push(line)) {
+            return Ok(Err(broken));
         }
     }
 }
 
 impl Store {
     pub async fn verify_audit(&self, saved_head: Option<Digest>) -> Result<Result<Verified, Broken>> {
-        self.recover().await?;
-        self.scan(move |db| {
-            let (mut verifier, mut checked) = (Verifier::new(saved_head, None), Ok(()));
-            each_line(db, |line| -> Result<bool> {
-                checked = verifier.push(line);
-                Ok(checked.is_ok())
-            })?;
-            Ok(checked.and_then(|()| verifier.finish()))
-        })
-        .await
+        self.recover_if_possible().await;
+        self.scan(move |db| verify_stored(db, Verifier::new(saved_head, None))).await
     }
 }

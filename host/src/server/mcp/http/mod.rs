@@ -34,8 +34,17 @@ pub use session::HttpSession;
 use tokio::sync::mpsc;
 use toolward_runtime::{Caller, Scope, Via};
 
-use self::room::{Room, Seat};
-use super::{envelope::Envelope, handler::Handler, limits::MAX_MESSAGE_BYTES, question::answer_in, server::McpServer};
+use self::{
+    room::{Room, Seat},
+    session::Dialogs,
+};
+use super::{
+    envelope::{Envelope, parse_message},
+    handler::Handler,
+    limits::MAX_MESSAGE_BYTES,
+    question::{answer_in, declines_unseen},
+    server::McpServer,
+};
 use crate::server::web::Identity;
 
 /// What a handler has of its HTTP request.
@@ -54,13 +63,23 @@ struct Endpoint {
 }
 
 /// A request that is turned away before it reaches the protocol.
-struct Rejection(StatusCode, String);
+struct Rejection {
+    status: StatusCode,
+    error: ErrorData,
+    id: Option<RequestId>,
+}
+
+impl Rejection {
+    fn new(status: StatusCode, why: String) -> Self {
+        Self { status, error: ErrorData::invalid_request(why, None), id: None }
+    }
+}
 
 impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
-        let Self(status, why) = self;
+        let Self { status, error, id } = self;
         let retry = (status == StatusCode::TOO_MANY_REQUESTS).then_some([(header::RETRY_AFTER, "1")]);
-        (status, retry, Json(ServerJsonRpcMessage::error(ErrorData::invalid_request(why, None), None))).into_response()
+        (status, retry, Json(ServerJsonRpcMessage::error(error, id))).into_response()
     }
 }
 
@@ -81,7 +100,8 @@ impl Endpoint {
 }
 
 fn session_of(headers: &HeaderMap, identity: &Identity) -> Result<Option<HttpSession>, Rejection> {
-    let unknown = || Rejection(StatusCode::NOT_FOUND, "this user has no such session; initialize again".to_owned());
+    let unknown =
+        || Rejection::new(StatusCode::NOT_FOUND, "this user has no such session; initialize again".to_owned());
     let resume = |id: &HeaderValue| HttpSession::resume(&identity.user, id.to_str().ok()?);
     headers.get(HEADER_SESSION_ID).map(|id| resume(id).ok_or_else(unknown)).transpose()
 }
@@ -111,6 +131,9 @@ async fn take_message(
     let user = handler.caller.user.clone();
 
     let Envelope { id, method } = Envelope::of(&body);
+    if let Err(error) = parse_message(&body) {
+        return Err(Rejection { status: StatusCode::BAD_REQUEST, error, id });
+    }
     let seat = match (&session, id, method.as_deref()) {
         (Some(session), Some(RequestId::String(state)), None) => {
             return take_response(&handler, session, &state, &body).await;
@@ -125,8 +148,7 @@ async fn take_message(
         (_, _, Some("subscriptions/listen")) => endpoint.streams.seat(&user, body.len())?,
         _ => seat?,
     };
-    let begun =
-        (method.as_deref() == Some("initialize")).then(|| HttpSession::begin(&user, declares_elicitation(&body)));
+    let begun = (method.as_deref() == Some("initialize")).then(|| HttpSession::begin(&user, dialogs_of(&body)));
 
     let (questions, mut asked) = mpsc::channel(1);
     handler.exchange = Some(Arc::new(HttpExchange { session, questions, _seat: seat }));
@@ -155,9 +177,13 @@ async fn reply(handler: Handler, request: Request) -> Response {
     service.handle(request).await.map(Body::new)
 }
 
-fn declares_elicitation(initialize: &Bytes) -> bool {
-    let request = serde_json::from_slice::<InitializeRequest>(initialize).ok();
-    request.and_then(|request| request.params.capabilities.elicitation).is_some_and(|modes| modes.supports_form())
+fn dialogs_of(initialize: &Bytes) -> Dialogs {
+    let Ok(InitializeRequest { params, .. }) = serde_json::from_slice(initialize) else { return Dialogs::None };
+    match params.capabilities.elicitation.is_some_and(|modes| modes.supports_form()) {
+        true if declines_unseen(&params.client_info) => Dialogs::MayDeclineUnseen,
+        true => Dialogs::Shown,
+        false => Dialogs::None,
+    }
 }
 
 async fn take_response(
@@ -167,7 +193,7 @@ async fn take_response(
     body: &Bytes,
 ) -> Result<Response, Rejection> {
     let response = serde_json::from_slice::<JsonRpcResponse<ElicitResult>>(body);
-    let answer = response.ok().and_then(|response| answer_in(&response.result, false));
+    let answer = response.ok().and_then(|response| answer_in(&response.result, session.declines_unseen()));
     Ok(match handler.take_response(session, state.to_owned(), answer).await {
         Ok(()) => StatusCode::ACCEPTED.into_response(),
         Err(error) => {

@@ -1,78 +1,89 @@
 //! Admits HTTP requests while there is room for them, and refuses the rest at once.
 
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use bytes::Bytes;
+use futures::StreamExt;
 use http::StatusCode;
-use http_body_util::LengthLimitError;
 use parking_lot::Mutex;
 use toolward_policy::UserId;
+use toolward_runtime::{FairShare, Portion};
 
 use super::Rejection;
-use crate::server::mcp::limits::{CLIENT_SLOTS, MAX_MESSAGE_BYTES, SERVER_SLOTS, Slot, Slots, too_large};
+use crate::server::mcp::limits::{CLIENT_SLOTS, MAX_MESSAGE_BYTES, SERVER_SLOTS, slots_for, too_large};
 
 const BODY_TIME: Duration = Duration::from_secs(60);
 
 /// A body this small is read even when there is no room, since it may be what makes room: a cancellation or an answer.
 const SMALL_BYTES: usize = 4 << 10;
 
-/// One request's share of the user's room and of the server's.
+/// One request's share of the room.
+#[derive(Default)]
 pub struct Seat {
-    _slots: [Slot; 2],
+    portions: Vec<Portion>,
+    slots: u32,
 }
 
-pub struct Room {
-    all: Slots,
-    users: Mutex<HashMap<UserId, Slots>>,
-}
+/// The lock makes one step of counting a user's slots and taking more.
+pub struct Room(Mutex<FairShare>);
 
 impl Default for Room {
     fn default() -> Self {
-        Self { all: Slots::new(SERVER_SLOTS), users: Mutex::default() }
+        Self(Mutex::new(FairShare::new(SERVER_SLOTS)))
     }
 }
 
 impl Room {
     pub fn seat(&self, user: &UserId, bytes: usize) -> Result<Seat, Rejection> {
-        let full = |whose| {
-            Rejection(
-                StatusCode::TOO_MANY_REQUESTS,
-                format!("{whose} has too many requests in progress; try again shortly"),
-            )
-        };
-        let mut users = self.users.lock();
-        if users.len() > 2 * SERVER_SLOTS as usize {
-            users.retain(|_, slots| slots.taken() > 0);
-        }
-        let own = users.entry(user.clone()).or_insert_with(|| Slots::new(CLIENT_SLOTS)).try_take(bytes);
-        let own = own.ok_or_else(|| full(user.as_str()))?;
-        Ok(Seat { _slots: [own, self.all.try_take(bytes).ok_or_else(|| full("the server"))?] })
+        let mut seat = Seat::default();
+        self.widen(&mut seat, user, bytes).map(|()| seat)
     }
 
-    /// Reads a body. Its seat is taken first, so that bodies on their way in count too.
-    pub async fn receive(&self, user: &UserId, body: Body) -> Result<(Bytes, Result<Seat, Rejection>), Rejection> {
-        let too_large = || Rejection(StatusCode::PAYLOAD_TOO_LARGE, too_large());
-        let declared = body.size_hint().exact().map(|bytes| bytes as usize);
-        if declared > Some(MAX_MESSAGE_BYTES) {
-            return Err(too_large());
-        }
-        let seat = match self.seat(user, declared.unwrap_or(MAX_MESSAGE_BYTES)) {
-            Err(full) if declared.is_none_or(|bytes| bytes > SMALL_BYTES) => return Err(full),
-            seat => seat,
+    fn widen(&self, seat: &mut Seat, user: &UserId, bytes: usize) -> Result<(), Rejection> {
+        let full = |whose| {
+            let why = format!("{whose} has too many requests in progress; try again shortly");
+            Rejection::new(StatusCode::TOO_MANY_REQUESTS, why)
         };
-        let late = |_| Rejection(StatusCode::REQUEST_TIMEOUT, format!("the body took over {BODY_TIME:?} to arrive"));
-        let read =
-            tokio::time::timeout(BODY_TIME, axum::body::to_bytes(body, MAX_MESSAGE_BYTES)).await.map_err(late)?;
-        let body = read.map_err(|error| match error.into_inner() {
-            error if error.is::<LengthLimitError>() => too_large(),
-            error => Rejection(StatusCode::BAD_REQUEST, format!("the body could not be read: {error}")),
-        })?;
-        if declared.is_some() {
-            return Ok((body, seat));
+        let more = slots_for(bytes).saturating_sub(seat.slots);
+        if more == 0 {
+            return Ok(());
         }
-        drop(seat);
-        let seat = self.seat(user, body.len());
-        Ok((body, seat))
+        let share = self.0.lock();
+        if share.held_by(user.as_str()) + more > CLIENT_SLOTS {
+            return Err(full(user.as_str()));
+        }
+        seat.portions.push(share.try_take(user.as_str(), more).ok_or_else(|| full("the server"))?);
+        seat.slots += more;
+        Ok(())
+    }
+
+    /// Reads a body, which takes room on its way in: all of it at once if it declares its length, or else as it arrives.
+    pub async fn receive(&self, user: &UserId, body: Body) -> Result<(Bytes, Result<Seat, Rejection>), Rejection> {
+        let declared = body.size_hint().exact().map_or(0, |bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
+        let mut seat = Seat::default();
+        let mut charge = |bytes| match bytes {
+            _ if bytes > MAX_MESSAGE_BYTES => Err(Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, too_large())),
+            _ if bytes > SMALL_BYTES => self.widen(&mut seat, user, bytes),
+            _ => Ok(()),
+        };
+        charge(declared)?;
+        let read = async {
+            let mut received = Vec::with_capacity(declared);
+            let mut chunks = body.into_data_stream();
+            while let Some(chunk) = chunks.next().await {
+                let chunk = chunk.map_err(|error| {
+                    Rejection::new(StatusCode::BAD_REQUEST, format!("the body could not be read: {error}"))
+                })?;
+                charge(received.len() + chunk.len())?;
+                received.extend_from_slice(&chunk);
+            }
+            Ok(received)
+        };
+        let late =
+            |_| Rejection::new(StatusCode::REQUEST_TIMEOUT, format!("the body took over {BODY_TIME:?} to arrive"));
+        let body = tokio::time::timeout(BODY_TIME, read).await.map_err(late)??;
+        let seat = self.widen(&mut seat, user, body.len()).map(|()| seat);
+        Ok((body.into(), seat))
     }
 }

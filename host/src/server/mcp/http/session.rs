@@ -8,15 +8,30 @@ use std::sync::Arc;
 use toolward_policy::UserId;
 use toolward_runtime::Digest;
 
-const ELICITS: &str = "e";
-const PLAIN: &str = "p";
+/// What a client does with a question for its user. Its letter starts the session's id.
+#[derive(Clone, Copy)]
+pub enum Dialogs {
+    None,
+    Shown,
+    MayDeclineUnseen,
+}
+
+impl Dialogs {
+    fn letter(self) -> char {
+        match self {
+            Self::None => 'p',
+            Self::Shown => 'e',
+            Self::MayDeclineUnseen => 'u',
+        }
+    }
+}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct HttpSession(Arc<str>);
 
 impl HttpSession {
-    pub fn begin(user: &UserId, elicits: bool) -> Self {
-        let facts = format!("{}{:032x}", if elicits { ELICITS } else { PLAIN }, rand::random::<u128>());
+    pub fn begin(user: &UserId, dialogs: Dialogs) -> Self {
+        let facts = format!("{}{:032x}", dialogs.letter(), rand::random::<u128>());
         Self(format!("{facts}.{}", owner(user, &facts)).into())
     }
 
@@ -32,7 +47,11 @@ impl HttpSession {
 
     /// Whether the client said that it can put a question to its user.
     pub fn elicits(&self) -> bool {
-        self.0.starts_with(ELICITS)
+        !self.0.starts_with(Dialogs::None.letter())
+    }
+
+    pub fn declines_unseen(&self) -> bool {
+        self.0.starts_with(Dialogs::MayDeclineUnseen.letter())
     }
 }
 

@@ -18,6 +18,7 @@ use rmcp::{
     transport::Transport,
 };
 use serde::Deserialize;
+use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -26,7 +27,7 @@ use super::{
     outbox::Outbox,
 };
 use crate::server::mcp::{
-    envelope::Envelope,
+    envelope::{Envelope, parse_message},
     handler::Handler,
     limits::{CLIENT_SLOTS, Slot, Slots, too_large},
     registry::Registry,
@@ -81,14 +82,27 @@ impl StdioConnection {
                 Line::End => return Ok(()),
                 Line::TooLong(id) => self.refuse(id, ErrorData::invalid_request(too_large(), None)),
                 Line::Read if lines.text().is_empty() => {}
-                Line::Read => match (self.peer.get(), serde_json::from_slice(lines.text())) {
-                    (Some(peer), Ok(call)) => {
-                        let slot = self.requests.wait_for(lines.text().len()).await?;
-                        self.handler.server.calls.spawn(self.call(call, peer.clone(), slot));
-                    }
-                    _ => self.forward(lines.text(), event_loop).await?,
+                Line::Read => match parse_message(lines.text()) {
+                    Ok(message) => self.route(message, lines.text(), event_loop).await?,
+                    Err(error) => self.refuse(Envelope::of(lines.text()).id, error),
                 },
             }
+        }
+    }
+
+    async fn route(
+        self: &Arc<Self>,
+        message: Value,
+        line: &[u8],
+        event_loop: &mpsc::Sender<ClientJsonRpcMessage>,
+    ) -> anyhow::Result<()> {
+        match (self.peer.get(), CallMessage::deserialize(message)) {
+            (Some(peer), Ok(call)) => {
+                let slot = self.requests.wait_for(line.len()).await?;
+                self.handler.server.calls.spawn(self.call(call, peer.clone(), slot));
+                Ok(())
+            }
+            _ => self.forward(line, event_loop).await,
         }
     }
 
@@ -123,10 +137,7 @@ impl StdioConnection {
         let message: ClientJsonRpcMessage = match serde_json::from_slice(line) {
             Ok(message) => message,
             Err(error) => {
-                let refusal = match error.is_data() {
-                    true => ErrorData::invalid_request(format!("this is not a JSON-RPC message: {error}"), None),
-                    false => ErrorData::parse_error(format!("this line cannot be read as JSON: {error}"), None),
-                };
+                let refusal = ErrorData::invalid_request(format!("this is not a JSON-RPC message: {error}"), None);
                 self.refuse(Envelope::of(line).id, refusal);
                 return Ok(());
             }

@@ -1,9 +1,14 @@
 //! The store on SQLite, in the workspace's `.toolward/`.
 
-use std::{fs, os::unix::fs::DirBuilderExt, path::Path, time::Duration};
+mod files;
 
+use std::{path::Path, sync::Arc, time::Duration};
+
+use files::FileId;
+pub(super) use files::StoreFiles;
+pub use files::{STORE_FILE, create_store_folder};
 use rusqlite::{
-    OpenFlags, ToSql,
+    ToSql,
     config::DbConfig,
     params_from_iter,
     types::{Assign, ValueRef},
@@ -14,12 +19,11 @@ use super::{
     sql::{Cell, Connection, Durability, Param, Result, Row, StoreError, params},
 };
 
-/// The database's name inside the store's folder.
-pub const STORE_FILE: &str = "store.db";
-
 pub(super) struct Sqlite {
     connection: rusqlite::Connection,
     durability: Durability,
+    files: Arc<StoreFiles>,
+    log: Option<FileId>,
 }
 
 impl From<rusqlite::Error> for StoreError {
@@ -39,44 +43,26 @@ impl ToSql for Param<'_> {
     }
 }
 
-/// Makes the store's folder, for its owner only and hidden from git.
-pub fn create_store_folder(folder: &Path) -> std::io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    fs::write(folder.join(".gitignore"), "*\n")
+impl Sqlite {
+    pub fn open(files: &Arc<StoreFiles>) -> Result<Self> {
+        let (connection, log) = files.open(configure)?;
+        Ok(Self { connection, durability: Durability::Committed, files: files.clone(), log })
+    }
+
+    pub fn back_up(&self, file: &Path) -> anyhow::Result<()> {
+        StoreFiles::back_up(&self.connection, file)
+    }
 }
 
-impl Sqlite {
-    pub fn open(folder: &Path) -> Result<Self> {
-        let file = folder.join(STORE_FILE);
-        let failed = |error: std::io::Error| StoreError(format!("cannot create its folder or file: {error}"));
-        if !file.exists() {
-            create_store_folder(folder).map_err(failed)?;
-            Self::create(folder, &file).map_err(failed)?;
-        }
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = rusqlite::Connection::open_with_flags(&file, flags)?;
-        connection.busy_timeout(TIMEOUT)?;
-        connection.set_prepared_statement_cache_capacity(64);
-        // A checkpoint at exit would cost every short command two syncs. The log is part of the store.
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        connection.execute_batch(
-            "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA cache_size = -512;
-             PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 4194304;",
-        )?;
-        Ok(Self { connection, durability: Durability::Committed })
-    }
-
-    /// The file appears already in WAL mode, since SQLite does not wait when processes race to switch it.
-    fn create(folder: &Path, file: &Path) -> std::io::Result<()> {
-        let draft = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
-        rusqlite::Connection::open(&draft)
-            .and_then(|connection| connection.execute_batch("PRAGMA journal_mode = WAL"))
-            .map_err(std::io::Error::other)?;
-        match draft.persist_noclobber(file) {
-            Err(lost) if lost.error.kind() != std::io::ErrorKind::AlreadyExists => Err(lost.error),
-            _ => fs::File::open(folder)?.sync_all(),
-        }
-    }
+fn configure(connection: &rusqlite::Connection) -> Result<()> {
+    connection.busy_timeout(TIMEOUT)?;
+    connection.set_prepared_statement_cache_capacity(64);
+    // A checkpoint at exit would cost every short command two syncs. The log is part of the store.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    Ok(connection.execute_batch(
+        "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA cache_size = -512;
+         PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 4194304;",
+    )?)
 }
 
 impl Connection for Sqlite {
@@ -91,7 +77,8 @@ impl Connection for Sqlite {
             let cell = |index| {
                 Ok(match row.get_ref(index)? {
                     ValueRef::Integer(value) => Cell::Int(value),
-                    ValueRef::Text(_) => Cell::Text(row.get(index)?),
+                    // Failing here would let one damaged value hide every row beside it.
+                    ValueRef::Text(text) => Cell::Text(String::from_utf8_lossy(text).into_owned()),
                     ValueRef::Blob(bytes) => Cell::Bytes(bytes.to_vec()),
                     ValueRef::Null | ValueRef::Real(_) => Cell::Null,
                 })
@@ -124,5 +111,25 @@ impl Connection for Sqlite {
         // This fails only on a closed connection, where the next statement fails too.
         let _ = self.connection.busy_timeout(TIMEOUT);
         began
+    }
+
+    fn check_in_place(&self) -> Result<()> {
+        self.files.check(self.log)
+    }
+
+    fn free_bytes(&self) -> Option<u64> {
+        self.files.disk_bytes().map(|(_, free)| free)
+    }
+
+    fn shrink(&mut self) -> Result<()> {
+        // A few pages at a time, since each that moves goes through the log, and the disk may be full.
+        loop {
+            self.query("PRAGMA wal_checkpoint(PASSIVE)", &[])?;
+            let unused_pages = self.int("PRAGMA freelist_count", &[])?;
+            self.query("PRAGMA incremental_vacuum(128)", &[])?;
+            if self.int("PRAGMA freelist_count", &[])? >= unused_pages {
+                return Ok(());
+            }
+        }
     }
 }
