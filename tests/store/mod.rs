@@ -3,6 +3,7 @@
 mod copies;
 mod damage;
 mod pruning;
+mod upgrading;
 
 use std::path::PathBuf;
 
