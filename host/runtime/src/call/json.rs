@@ -26,7 +26,7 @@ pub fn check_value_count(text: &[u8]) -> Result<(), TooManyValues> {
         rest = after;
         match byte {
             b'"' => rest = after_string(rest),
-            b',' => values += 1,
+            b',' | b':' => values += 1,
             b'[' | b'{' => values += CONTAINER_WEIGHT,
             _ => {}
         }

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Arguments, Description, Gate, Request, call::GateCall, webhook};
 use crate::{
-    call::{Caller, Digest, Outcome, Sealed, Status},
+    call::{Caller, Outcome, Sealed, Status},
     store::{Answer, AnswerError, Approval, Approver},
 };
 
@@ -174,13 +174,6 @@ impl Gate {
         Arguments::Text(
             sealed.and_then(|sealed| sealed.open(&catalog.secrets)).unwrap_or_else(|| scrubbed.get().to_owned()),
         )
-    }
-
-    /// Whether the approval's tool still has the bytes and grants that it was asked about.
-    pub async fn still_covers(&self, approval: &Approval) -> bool {
-        self.catalog().await.tools.get(approval.tool.as_str()).is_some_and(|tool| {
-            approval.session_scope == Digest::of_parts(&[&approval.user.as_str(), &tool.identity(), &approval.session])
-        })
     }
 
     /// The approvals of one question, as a person is shown them. `None` if there are none.

@@ -22,6 +22,13 @@ fn counter(parts: &Value) -> String {
     Digest::of(parts.to_string()).to_string()
 }
 
+impl Tool {
+    /// The operator's `rate`, or else the one that holds for calls which nobody has allowed.
+    pub fn rate(&self) -> Option<Rate> {
+        self.settings.rate.or((self.risk() > Risk::Safe).then_some(DEFAULT_RATE))
+    }
+}
+
 impl GateCall<'_> {
     pub fn caps(&self, tool: &Tool, decision: &Decision, facts: &Facts<'_>) -> Result<Vec<Cap>, Refusal> {
         // The default caps are for changes that nobody has allowed. A rule lifts them only for what can be undone.

@@ -7,6 +7,7 @@ mod cache;
 mod call;
 mod caps;
 mod changes;
+mod cover;
 mod description;
 mod explain;
 mod nested;

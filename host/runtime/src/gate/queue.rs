@@ -1,7 +1,7 @@
 //! Words a call's request for a yes, and queues the calls of one reply as one question.
 
 use jiff::Timestamp;
-use toolward_policy::Ask;
+use toolward_policy::{Ask, UserId};
 
 use super::{
     call::{GateCall, Prepared},
@@ -9,8 +9,13 @@ use super::{
 };
 use crate::{
     call::{Digest, random_id},
+    catalog::Tool,
     store::{Approval, ApprovalState, Asking},
 };
+
+pub(super) fn session_scope(user: &UserId, tool: &Tool, session: &str) -> Digest {
+    Digest::of_parts(&[&user.as_str(), &tool.identity(), &session])
+}
 
 impl GateCall<'_> {
     /// Covers the user, the tool, its bytes, its grants and the arguments.
@@ -60,7 +65,7 @@ impl GateCall<'_> {
             call: self.id.clone(),
             outer: self.outer.map(|(outer, _)| outer.outermost.clone()),
             fingerprint: self.fingerprint(prepared),
-            session_scope: Digest::of_parts(&[&caller.user.as_str(), &tool.identity(), &caller.session.as_bytes()]),
+            session_scope: session_scope(&caller.user, tool, &caller.session),
         };
         Asking { draft, ask, resumes: self.request.approval.clone(), may_queue: !caller.scope.deny_asks }
     }
