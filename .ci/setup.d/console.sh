@@ -1,7 +1,8 @@
-# Chromium and its driver library for the console's tests, and PostgreSQL on loopback.
+# Two browsers, their driver library and an OpenID Connect issuer for the console's tests, and PostgreSQL on loopback.
 
 console_packages=()
 command -v chromium > /dev/null || console_packages+=(chromium fonts-dejavu-core)
+command -v firefox-esr > /dev/null || console_packages+=(firefox-esr)
 compgen -G '/usr/lib/postgresql/*/bin/initdb' > /dev/null || console_packages+=(postgresql)
 command -v shellcheck > /dev/null || console_packages+=(shellcheck)
 if [ ${#console_packages[@]} -gt 0 ]; then

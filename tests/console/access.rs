@@ -7,8 +7,19 @@ use serde_json::json;
 use super::{Served, Team, answer, get, ledger, ledger_config, mcp_call, send, to};
 use crate::support::eventually;
 
-const RECORDS: [&str; 5] =
-    ["/api/approvals", "/api/approvals/x", "/api/audit", "/api/activity?range=day", "/api/tools"];
+const RECORDS: [&str; 11] = [
+    "/api/approvals",
+    "/api/inbox",
+    "/api/approvals/x",
+    "/api/approvals/x/standing",
+    "/api/allowances",
+    "/api/audit",
+    "/api/audit/count",
+    "/api/audit/export",
+    "/api/audit/suggestions",
+    "/api/activity?range=day",
+    "/api/tools",
+];
 
 /// What a browser holds once it has signed in.
 pub struct SignIn {

@@ -1,9 +1,11 @@
 //! Approving and denying through the console's API.
 
+use reqwest::Method;
+use rustix::process::Signal;
 use serde_json::json;
 
-use super::{Team, answer, approval_of, get, ledger, send};
-use crate::mcp::serving::text;
+use super::{Team, answer, approval_of, get, ledger, ledger_config, send, to};
+use crate::{mcp::serving::text, support::eventually};
 
 const TWO_OF_THREE: &str = r#"
 [[rules]]
@@ -80,4 +82,43 @@ fn tools_are_listed_with_their_grants_and_without_secrets() {
     assert_eq!(tool("read_file")["not_granted"], json!(["files:read"]));
     assert_eq!((&tool("wipe")["hidden"], &tool("pay")["hidden"]), (&json!(true), &json!(false)));
     assert!(!listed.to_string().contains("hunter2"));
+}
+
+#[test]
+fn requests_are_found_by_user_tool_session_and_state_and_answered_together_or_not_at_all() {
+    let team = Team::new("");
+    let [first, second] = ["1", "2"].map(|order| team.ask(order));
+    let bobs = approval_of(&team.served.call(&team.workspace.token("bob", &[]), "note", json!({ "text": "x" })));
+    let found = |query: &str| -> Vec<String> {
+        let listed = team.read(&format!("/api/approvals?{query}"));
+        listed.as_array().unwrap().iter().map(|one| one["id"].as_str().unwrap().to_owned()).collect()
+    };
+    let session = team.read(&format!("/api/approvals/{bobs}"))["session"].as_str().unwrap().to_owned();
+    for query in ["user=bob", "tool=note", &format!("session={session}"), "offset=2"] {
+        assert_eq!(found(query), [bobs.as_str()], "{query}");
+    }
+    assert_eq!(found("user=alice&limit=1"), [first.as_str()]);
+
+    let approve = |ids: [&str; 2]| {
+        let request = to(&team.served, Method::POST, "/api/answers").json(&json!({ "ids": ids, "approve": {} }));
+        send(request.bearer_auth(&team.approver))
+    };
+    approve([&first, "a-none"]).is(404);
+    assert!(found("state=approved").is_empty());
+    approve([&first, &second]).is(200);
+    team.resume(&first);
+    assert_eq!(found("state=approved"), [second]);
+}
+
+#[test]
+fn an_approval_is_known_to_be_uncovered_once_a_reload_adds_a_rule_against_it() {
+    let team = Team::new("");
+    let id = team.ask("1");
+    team.workspace.run(&["approve", &id]).ok();
+    let is_covered = || team.read(&format!("/api/approvals/{id}/standing"))["is_covered"] == true;
+    assert!(is_covered());
+    team.workspace.set_config(&ledger_config(TWO_OF_THREE));
+    team.served.process.signal(Signal::HUP);
+    eventually("the reload is seen", || (!is_covered()).then_some(()));
+    assert!(text(&team.resume(&id)).contains("no longer covers"));
 }

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{Team, get, send, with_ledger};
+use super::{Team, answer, get, send, with_ledger};
 use crate::support::{Workspace, eventually};
 
 /// Calls and denials in the range, once they have all been counted.
@@ -67,4 +67,57 @@ fn a_wider_range_counts_older_records() {
     transaction.commit().unwrap();
     let counted = ["hour", "day", "month", "week", "hour"].map(|range| totals(&team, range));
     assert_eq!(counted, [[1500, 500], [3000, 1000], [6000, 2000], [4500, 1500], [1500, 500]]);
+}
+
+#[test]
+fn counts_take_the_filters_and_agree_with_the_records_after_a_prune_too() {
+    let team = Team::new("");
+    team.served.call(&team.approver, "repeat", json!({}));
+    team.served.call(&team.agent, "wipe", json!({}));
+    let id = team.ask("1");
+    send(answer(&team.served, &id, "approve", json!({})).bearer_auth(&team.approver)).is(200);
+    team.resume(&id);
+    let count = |filter: &str| {
+        let counted =
+            || Some(team.read(&format!("/api/audit/count?{filter}"))).filter(|count| count["complete"] == true);
+        eventually("all is counted", counted)["records"].clone()
+    };
+    assert_eq!(totals(&team, "week&user=carol"), [1, 0]);
+    assert_eq!(totals(&team, "week&user=alice&tool=wipe"), [1, 1]);
+    let filters = ["tool=pay", "tool=pay&status=started", "approver=carol", "until=2020-01-03", "since=2020-01-03"];
+    assert_eq!(filters.map(count), [3, 1, 2, 0, 7]);
+    assert_eq!(team.read("/api/audit/suggestions?field=tool"), json!(["pay", "repeat", "wipe"]));
+    assert_eq!(team.read("/api/audit/suggestions?field=user&start=c"), json!(["carol"]));
+    send(get(&team.served, "/api/audit?since=soon").bearer_auth(&team.approver)).is(400).says("write 2027-01-04");
+
+    team.workspace.run(&["audit", "prune", "--before", "2999-01-01", "--archive", "old"]).ok();
+    assert_eq!(["tool=pay", "since=2020-01-03"].map(count), [0, 1]);
+}
+
+#[test]
+fn an_export_verifies_as_the_audit_does_and_its_csv_holds_no_formula() {
+    let team = Team::new("");
+    team.served.call(&team.agent, "repeat", json!({ "text": "=1+1,\"two\"" }));
+    let export =
+        |query: &str| send(get(&team.served, &format!("/api/audit/export?{query}")).bearer_auth(&team.approver));
+    team.workspace.write("saved.jsonl", export("").is(200).text);
+    team.workspace.run(&["audit", "verify", "saved.jsonl"]).ok().says("3 records");
+    let csv = export("format=csv&tool=repeat").is(200).text;
+    assert!(csv.lines().count() == 2 && csv.ends_with(",\"'=1+1,\"\"two\"\"\"\r\n"), "{csv}");
+}
+
+#[test]
+fn a_damaged_record_or_request_hides_no_other() {
+    let team = Team::of(with_ledger(Workspace::on_sqlite(), ""));
+    let [damaged, whole] = ["1", "2"].map(|order| team.ask(order));
+    let store = rusqlite::Connection::open(team.workspace.dir.join(".toolward/store.db")).unwrap();
+    store.execute("UPDATE audit SET line = '{' WHERE seq = 3", []).unwrap();
+    store.execute("UPDATE approvals SET approval = '{' WHERE id = ?1", [damaged]).unwrap();
+    let records = team.read("/api/audit")["records"].as_array().unwrap().clone();
+    assert_eq!(
+        records.iter().map(|record| &record["status"]).collect::<Vec<_>>(),
+        ["pending", "damaged", "created", "created"]
+    );
+    assert_eq!(team.read("/api/approvals"), json!([{ "id": whole, "yeses": 0 }]));
+    assert_eq!(totals(&team, "day"), [0, 0]);
 }

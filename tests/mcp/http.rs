@@ -200,7 +200,7 @@ fn no_message_takes_more_than_ten_times_its_size_or_64_mib() {
         (call(many(r#"{"":0}"#, 2_200_000)), true),
         (ping(many("[]", 5_000_000)), true),
         (format!(r#""method":"ping","id":{}"#, many(r#"{"":0}"#, 2_200_000)), true),
-        (call(keys(120_000)), true),
+        (call(keys(240_000)), true),
         // These are just within the limit.
         (call(many(r#"{"":0}"#, 29_900)), false),
         (ping(many(r#"{"":0}"#, 29_900)), false),
@@ -238,7 +238,7 @@ fn a_decline_from_codex_leaves_the_call_waiting_since_nobody_may_have_seen_it() 
         let mut hello = initialize("2025-11-25", json!({ "elicitation": {} }));
         hello["params"]["clientInfo"]["name"] = client.into();
         let session = server.post(&token, None, &hello).headers["mcp-session-id"].to_str().unwrap().to_owned();
-        let ship = request(1, "tools/call", tool_call("ship", json!({ "item": client })));
+        let ship = request(1, "tools/call", tool_call("ship", json!({ "order": client })));
         let mut call = server.post(&token, Some(&session), &ship);
         let decline = json!({ "jsonrpc": "2.0", "id": call.next()["id"], "result": { "action": "decline" } });
         assert_eq!(server.post(&token, Some(&session), &decline).status, 202);

@@ -41,6 +41,8 @@ fn a_prune_takes_old_sessions_and_approvals_whole_and_leaves_what_is_newer_or_wa
     workspace.run(&["approve", &old_approval]).says("there is no approval");
     assert_eq!(workspace.run(&["approvals", "--json"]).json().as_array().unwrap().len(), 1);
     assert_ne!(workspace.run(&["undo", "old"]).code, 0);
+    assert!(!workspace.run(&["changes", "old"]).stdout.contains("pay old"));
+    workspace.run(&["changes", "spanning"]).says("pay spanning");
     workspace.run(&["undo", "spanning"]);
     let ledger = std::fs::read_to_string(workspace.dir.join("out/ledger")).unwrap();
     assert!(ledger.contains("reverse r-spanning") && !ledger.contains("reverse r-old"), "{ledger}");

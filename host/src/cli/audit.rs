@@ -9,11 +9,11 @@ use std::{
 
 use anyhow::Context;
 use jiff::Timestamp;
-use serde::de::IgnoredAny;
 use serde_json::json;
 use toolward_policy::text::without_byte_order_mark;
 use toolward_runtime::{
     Digest, Store,
+    changes::Changes,
     store::{
         Prune, Pruned,
         audit::{AuditEntry, AuditStatus, Broken, Filter, Order, Page, Record, Verified, Verifier},
@@ -98,12 +98,15 @@ pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
 
 async fn prune(globals: &Globals, prune: Prune) -> anyhow::Result<()> {
     let archive = prune.archive.clone();
-    let pruned = globals.workspace()?.store().prune(prune).await.map_err(|error| match error.downcast::<Broken>() {
+    let before = prune.before;
+    let workspace = globals.workspace()?;
+    let pruned = workspace.store().prune(prune).await.map_err(|error| match error.downcast::<Broken>() {
         Ok(broken) => anyhow::anyhow!(
             "nothing was pruned, because the audit does not verify: {broken}. To archive it as it is, add --accept-damage"
         ),
         Err(other) => other,
     })?;
+    Changes::new(workspace.store(), &workspace.dir, &workspace.home.cache).prune(before).await?;
     if globals.json {
         return terminal::print_json(&pruned);
     }
@@ -144,19 +147,13 @@ async fn list(globals: &Globals, store: &Store, filter: &Filter, last: Option<us
         (past, left) = (Some(newest.seq), left - page.len());
         let mut text = String::new();
         for record in &page {
-            text += &if globals.json { as_json(record) } else { in_words(record) };
+            text +=
+                &if globals.json { terminal::visible_json(&record.as_json()).into_owned() } else { in_words(record) };
             text.push('\n');
         }
         terminal::print(&text)?;
     }
     Ok(())
-}
-
-/// A line that is no longer JSON would stop a reader before the records after it.
-fn as_json(record: &Record) -> String {
-    let is_whole = !record.line.contains('\n') && serde_json::from_str::<IgnoredAny>(&record.line).is_ok();
-    let damaged = (!is_whole).then(|| json!({ "seq": record.seq, "damaged": record.line }).to_string());
-    terminal::visible_json(damaged.as_ref().unwrap_or(&record.line)).into_owned()
 }
 
 fn in_words(record: &Record) -> String {

@@ -39,13 +39,15 @@ pub async fn serve(
     let _stopper = AbortOnDropHandle::new(tokio::spawn(stop_on(StopSignals::catch()?, server.clone())));
     let config = Arc::new(workspace.config.clone());
     let reloader = Reloader::new(workspace, narrowing, gate.clone(), signal(SignalKind::hangup())?);
+    let rejected = reloader.rejected.subscribe();
     let mut loader = tokio::spawn(reloader.run());
 
     let serving = async {
         match http {
             Some(address) => {
                 let routes = http::router(server.clone(), scope);
-                web::serve(gate.clone(), config, &address, routes, console::routes, server.closing.clone()).await
+                web::serve(gate.clone(), config, rejected, &address, routes, console::routes, server.closing.clone())
+                    .await
             }
             None => {
                 if terminal::is_interactive() {

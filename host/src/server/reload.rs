@@ -9,7 +9,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::signal::unix::Signal;
+use jiff::Timestamp;
+use serde::Serialize;
+use tokio::{signal::unix::Signal, sync::watch};
 use toolward_policy::ConfigError;
 use toolward_runtime::{Catalog, Gate, component_files};
 
@@ -27,7 +29,15 @@ const LONGEST_POLL: Duration = Duration::from_secs(2);
 /// Each file with its inode, size and time of last change.
 type Listing = Vec<(PathBuf, Option<(u64, u64, i64, i64)>)>;
 
+/// Why the last reload of the configuration was not taken.
+#[derive(Serialize)]
+pub struct RejectedConfig {
+    error: String,
+    time: Timestamp,
+}
+
 pub struct Reloader {
+    pub rejected: watch::Sender<Option<RejectedConfig>>,
     workspace: Workspace,
     narrowing: Narrowing,
     gate: Gate,
@@ -37,7 +47,7 @@ pub struct Reloader {
 
 impl Reloader {
     pub fn new(workspace: Workspace, narrowing: Narrowing, gate: Gate, hangups: Signal) -> Self {
-        Self { workspace, narrowing, gate, hangups, reported: Vec::new() }
+        Self { rejected: watch::Sender::default(), workspace, narrowing, gate, hangups, reported: Vec::new() }
     }
 
     /// Ends only if the first load fails.
@@ -74,6 +84,9 @@ impl Reloader {
             }
             Err(error) => tracing::error!("{error:#}\nThe last good configuration stays."),
         }
+        let secrets = self.gate.catalog().await.secrets.clone();
+        let error = loaded.as_ref().err().map(|error| secrets.scrub(&format!("{error:#}")).into_owned());
+        self.rejected.send_replace(error.map(|error| RejectedConfig { error, time: Timestamp::now() }));
         loaded.is_ok()
     }
 

@@ -23,6 +23,7 @@ mod state;
 mod suspended;
 mod tokens;
 mod transcripts;
+mod unspent;
 mod writer;
 
 use std::{

@@ -1,8 +1,12 @@
 //! The approval console: one page, and the JSON that it reads under `/api`.
 
 mod activity;
+mod answers;
 mod audit;
+mod changes;
 mod inbox;
+mod parameters;
+mod request;
 mod session;
 mod tools;
 
@@ -21,6 +25,8 @@ use serde_json::value::RawValue;
 use crate::server::web::Site;
 
 const MAX_BODY_BYTES: usize = 16 << 10;
+/// For an answer that lists requests or files.
+const MAX_LIST_BYTES: usize = 4 << 20;
 
 /// No inline code, nothing from elsewhere, no frames, and no way for a script to turn text into markup.
 const HEADERS: [(&str, &str); 7] = [
@@ -46,20 +52,32 @@ macro_rules! files {
 const FILES: [&[(&str, &str, &str)]; 4] = [
     &[("/", "text/html; charset=utf-8", include_str!("page/index.html"))],
     files!("image/svg+xml": "icon.svg"),
-    files!("text/css; charset=utf-8": "base.css", "views.css"),
+    files!("text/css; charset=utf-8": "base.css", "inbox.css", "views.css"),
     files!("text/javascript; charset=utf-8":
-        "main.js", "api.js", "dom.js", "inbox.js", "audit.js", "records.js", "plot.js", "tools.js"),
+        "main.js", "api.js", "dom.js", "inbox.js", "card.js", "call.js", "verdict.js", "changes.js", "diff.js",
+        "allowances.js", "audit.js", "records.js", "timeline.js", "plot.js", "tools.js"),
 ];
 
 pub fn routes(site: Arc<Site>) -> Router {
     let api = Router::new()
         .route("/api/approvals", get(inbox::list))
-        .route("/api/approvals/{id}", get(inbox::show))
-        .route("/api/approvals/{id}/approve", post(inbox::approve))
-        .route("/api/approvals/{id}/deny", post(inbox::deny))
+        .route("/api/inbox", get(inbox::overview))
+        .route("/api/approvals/{id}", get(request::in_full))
+        .route("/api/approvals/{id}/standing", get(request::standing))
+        .route("/api/approvals/{id}/approve", post(answers::approve))
+        .route("/api/approvals/{id}/deny", post(answers::deny))
+        .route("/api/answers", post(answers::answer_several).layer(DefaultBodyLimit::max(MAX_LIST_BYTES)))
+        .route("/api/allowances", get(answers::allowances))
+        .route("/api/allowances/{id}/end", post(answers::end_allowance))
         .route("/api/audit", get(audit::page))
-        .route("/api/activity", get(activity::plot).layer(Extension(activity::SharedTally::default())))
+        .route("/api/audit/count", get(activity::count))
+        .route("/api/audit/export", get(audit::export))
+        .route("/api/audit/suggestions", get(audit::suggestions))
+        .route("/api/activity", get(activity::plot))
+        .route("/api/changes", get(changes::of_session))
         .route("/api/tools", get(tools::list))
+        .layer(Extension(inbox::KnownLabels::default()))
+        .layer(Extension(activity::Tallies::default()))
         .route_layer(from_fn_with_state(site.clone(), session::require_approver))
         .route("/api/session", get(session::ways).post(session::sign_in_with_token).delete(session::sign_out))
         .route("/api/redirection", post(session::redirection))

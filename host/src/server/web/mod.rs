@@ -15,11 +15,12 @@ pub use auth::{Identity, bearer};
 use axum::{Router, middleware::from_fn_with_state, routing::get};
 pub use code_flow::{AuthorizationCode, Redirection};
 pub use error::HttpError;
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, sync::watch};
 use tokio_util::sync::CancellationToken;
 use toolward_policy::Config;
 use toolward_runtime::Gate;
 
+use super::reload::RejectedConfig;
 use crate::terminal;
 
 const RECOVER_EVERY: Duration = Duration::from_secs(15);
@@ -29,6 +30,7 @@ const DRAIN_MARGIN: Duration = Duration::from_secs(10);
 /// What every request shares.
 pub struct Site {
     pub gate: Gate,
+    pub rejected_config: watch::Receiver<Option<RejectedConfig>>,
     first_config: Arc<Config>,
     listening: origin::Listening,
     issuer: issuer::Issuer,
@@ -48,6 +50,7 @@ impl Site {
 pub async fn serve(
     gate: Gate,
     first_config: Arc<Config>,
+    rejected_config: watch::Receiver<Option<RejectedConfig>>,
     address: &str,
     mcp: Router,
     console: fn(Arc<Site>) -> Router,
@@ -63,6 +66,7 @@ pub async fn serve(
         metrics: monitoring::Metrics::observing(&gate),
         gate: gate.clone(),
         first_config,
+        rejected_config,
     });
     // Always said, and as part of the log where a program may be reading that.
     if tracing::enabled!(tracing::Level::INFO) {

@@ -71,7 +71,8 @@ impl Chain {
         }
         let status = entry.status.to_string();
         let fields = [("user", &entry.user), ("tool", &entry.tool), ("session", &entry.session), ("status", &status)];
-        for tag in fields.into_iter().map(|(kind, value)| tag(kind, value)).chain([hour_tag(time)]) {
+        let approvers = entry.approvers.iter().map(|name| ("approver", name));
+        for tag in fields.into_iter().chain(approvers).map(|(kind, value)| tag(kind, value)).chain([hour_tag(time)]) {
             if !self.tagged.contains(&tag) {
                 self.new_tags.push((tag.clone(), self.block));
                 self.tagged.insert(tag);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use jiff::{Timestamp, civil};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use toolward_policy::units::Span;
 
 use super::{
@@ -164,6 +164,16 @@ fn page(db: &mut dyn Connection, filter: &Filter, Page { order, past, limit }: P
         }
     }
     Ok(records)
+}
+
+impl Record {
+    /// Its line, unless that is no longer one line of JSON, which would stop a reader before the records after it.
+    pub fn as_json(&self) -> Cow<'_, str> {
+        match !self.line.contains('\n') && serde_json::from_str::<IgnoredAny>(&self.line).is_ok() {
+            true => self.line.as_str().into(),
+            false => serde_json::json!({ "seq": self.seq, "damaged": self.line }).to_string().into(),
+        }
+    }
 }
 
 impl Store {

@@ -1,117 +1,133 @@
-// The audit with its filters, and the timeline of one session.
+// The audit with its filters. The address holds the whole view, so a link to it shows the same to anyone.
 
-import { fill, h, href, sentence } from "./dom.js";
-import { plot } from "./plot.js";
-import { fetchRecords, row, step, timeline, withoutEndedStarts } from "./records.js";
+import { api, download, withQuery } from "./api.js";
+import { counted, failure, fill, h, href, keepFresh } from "./dom.js";
+import { Plot } from "./plot.js";
+import { pager, row, withoutEndedStarts } from "./records.js";
 
 const CALL_STATUSES = ["ok", "denied", "pending", "failed", "invalid", "limit", "dry_run", "cancelled", "unknown"];
 const OTHER_STATUSES = ["started", "approved", "rejected", "created", "revoked", "pruned"];
-const TIMES = ["since", "until"];
-
-/**
- * A button that loads the next older page each time that it is pressed.
- * @param {string} label
- * @param {Record<string, string>} filter
- * @param {(records: import("./records.js").AuditRecord[]) => void} show
- */
-function pager(label, filter, show) {
-  const [ended, query] = [new Set(), { ...filter }];
-  const note = h("p", { className: "muted", role: "status", tabIndex: -1 }, "Loading…");
-  const button = h("button", { hidden: true }, label);
-  const load = async () => {
-    button.onclick = null;
-    try {
-      const { records, more } = await fetchRecords(query);
-      fill(note, !records.length && !query.before && "No record matches.");
-      show(withoutEndedStarts(records, ended));
-      query.before = String(records.at(-1)?.seq);
-      if (!more && document.activeElement === button) note.focus({ preventScroll: true });
-      button.hidden = !more;
-    } catch (error) {
-      fill(note, h("span", "error", sentence(error)));
-    }
-    button.onclick = load;
-  };
-  return { element: h("div", "pager", note, button), loaded: load() };
-}
+const FILE_STATUSES = ["applied", "discarded", "undone"];
+const TEXT_FIELDS = { user: "User", tool: "Tool", session: "Session", approver: "Answered by" };
+const RECOUNT_MS = 10_000;
 
 /**
  * What a `datetime-local` field holds for an instant.
- * @param {string | undefined} instant
+ * @param {string | null} instant
  */
 function localTime(instant) {
   const date = new Date(instant ?? NaN);
   return Number.isNaN(+date) ? "" : new Date(+date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
 }
 
-/** @param {Record<string, string>} filter */
-function filters(filter) {
-  /** @type {(label: string, name: string) => HTMLElement} */
-  const field = (label, name) => {
-    const [type, value] = TIMES.includes(name) ? ["datetime-local", localTime(filter[name])] : ["text", filter[name]];
-    return h(
-      "label",
-      {},
-      label,
-      h("input", { name, type, value: value ?? "", autocapitalize: "none", spellcheck: false }),
-    );
+/**
+ * A field that suggests the values which the audit has for it.
+ * @param {string} name
+ * @param {string} label
+ * @param {string} value
+ */
+function suggesting(name, label, value) {
+  const input = h("input", { name, value, autocapitalize: "none", autocomplete: "off", spellcheck: false });
+  const list = h("datalist", { id: `suggested-${name}` });
+  input.setAttribute("list", list.id);
+  input.onfocus = input.oninput = async () => {
+    const start = input.value.trim();
+    // Suggestions only save typing, so the field works on without them.
+    /** @type {string[]} */
+    const values = await api(withQuery("audit/suggestions", { field: name, start })).catch(() => []);
+    if (start === input.value.trim()) list.replaceChildren(...values.map((value) => h("option", { value })));
   };
-  const options = ["", ...CALL_STATUSES, ...OTHER_STATUSES].map((value) =>
-    h("option", { value, selected: value === filter.status }, value || "any"),
-  );
-  const status = h("label", {}, "Status", h("select", { name: "status" }, options));
-  const reset = Object.keys(filter).length > 0 && h("a", { href: "#audit" }, "Clear");
-  const texts = [field("User", "user"), field("Tool", "tool"), field("Session", "session")];
-  const actions = h("div", "actions", h("button", {}, "Filter"), reset);
-  const form = h(
-    "form",
-    { className: "filters", role: "search" },
-    texts,
-    status,
-    field("From", "since"),
-    field("To", "until"),
-    actions,
-  );
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    const given = [...new FormData(form)]
-      .map(([name, value]) => [name, String(value).trim()])
-      .filter(([, value]) => value);
-    const exact = given.map(([name = "", value = ""]) => [
-      name,
-      TIMES.includes(name) ? new Date(value).toISOString() : value,
-    ]);
+  return h("div", {}, h("label", {}, label, input), list);
+}
+
+class Filters {
+  since = h("input", { name: "since", type: "datetime-local" });
+  until = h("input", { name: "until", type: "datetime-local" });
+
+  /** @param {Record<string, string>} view */
+  constructor(view) {
+    this.view = view;
+    const { range, ...filter } = view;
+    const options = ["", ...CALL_STATUSES, ...FILE_STATUSES, ...OTHER_STATUSES].map((value) =>
+      h("option", { value, selected: value === filter.status }, value || "any"),
+    );
+    const isFiltered = Object.keys(filter).length > 0;
+    const clear = isFiltered && h("a", { href: href("audit", range ? { range } : {}) }, "Clear");
+    const form = h(
+      "form",
+      { className: "filters", role: "search" },
+      Object.entries(TEXT_FIELDS).map(([name, label]) => suggesting(name, label, filter[name] ?? "")),
+      h("label", {}, "Status", h("select", { name: "status" }, options)),
+      h("label", {}, "From", this.since),
+      h("label", {}, "To", this.until),
+      h("div", "actions", h("button", {}, "Filter"), clear),
+    );
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.apply(form);
+    });
+    // On a phone the fields would fill the screen, so they start folded.
+    const open = isFiltered || matchMedia("(width >= 48rem)").matches;
+    this.element = h("details", { className: "search", open }, h("summary", {}, "Filters"), form);
+  }
+
+  /** @param {HTMLFormElement} form */
+  apply(form) {
+    const view = { ...this.view };
+    for (const [name, value] of new FormData(form)) view[name] = String(value).trim();
+    for (const { name, value } of [this.since, this.until]) view[name] = value && new Date(value).toISOString();
     const before = location.hash;
-    location.hash = href("audit", Object.fromEntries(exact));
+    location.hash = href("audit", Object.fromEntries(Object.entries(view).filter(([, value]) => value)));
     // The same filter again asks for what is new.
     if (location.hash === before) dispatchEvent(new Event("hashchange"));
-  });
-  // On a phone the fields would fill the screen, so they start folded.
-  const open = Boolean(reset) || matchMedia("(width >= 48rem)").matches;
-  return h("details", { className: "search", open }, h("summary", {}, "Filters"), form);
+  }
 }
 
-/** @param {URLSearchParams} query */
-export function auditView(query) {
-  const filter = Object.fromEntries(query);
+/**
+ * @param {Record<string, string>} filter
+ * @param {HTMLElement} notice
+ */
+function exportButtons(filter, notice) {
+  return Object.entries({ csv: "Export CSV", jsonl: "Export JSON lines" }).map(([format, label]) => {
+    const button = h("button", "quiet", label);
+    button.onclick = async () => {
+      button.disabled = true;
+      const saved = download(withQuery("audit/export", { ...filter, format }), `toolward-audit.${format}`);
+      await saved.catch((error) => fill(notice, failure(error)));
+      button.disabled = false;
+    };
+    return button;
+  });
+}
+
+/** @param {Record<string, string>} view */
+export function auditView(view) {
+  const filter = Object.fromEntries(Object.entries(view).filter(([name]) => name !== "range"));
+  const plot = new Plot(view);
+  const filters = new Filters(view);
   const list = h("ol", "rows");
-  const older = pager("Show older", filter, (records) => list.append(...records.map(row)));
-  const title = h("header", "title", h("h1", {}, "Audit"), h("p", "muted", "Every call and answer, newest first"));
-  return h("div", {}, title, plot(), h("section", "card log", filters(filter), list, older.element));
-}
-
-/** @param {string} session */
-export async function sessionView(session) {
-  const [list, owner] = [timeline([]), h("p", "muted")];
-  const older = pager("Show earlier", { session }, (records) => {
-    list.prepend(...records.toReversed().map(step));
-    fill(owner, h("code", {}, session), records[0] && ` of ${records[0].user}, oldest first`);
+  const count = h("p", { className: "muted", role: "status" });
+  const ended = new Set();
+  /** @type {Record<string, string> | undefined} With its times as the server read them, so that `2h` stays put. */
+  let exact;
+  const older = pager("Show older", "before", filter, ({ records, since, until }) => {
+    list.append(...withoutEndedStarts(records, ended).map(row));
+    if (exact) return;
+    exact = { ...filter, since: since ?? "", until: until ?? "" };
+    filters.since.value = localTime(since);
+    filters.until.value = localTime(until);
+    plot.markListed(since, until);
+    const path = withQuery("audit/count", exact);
+    void keepFresh(count, count, RECOUNT_MS, async () => {
+      /** @type {{ records: number, complete: boolean }} */
+      const { records, complete } = await api(path);
+      const request = filter.approval ? ` of request ${filter.approval}` : "";
+      fill(count, complete ? `${counted(records, "record")}${request}` : `Over ${counted(records, "record")}…`);
+      return !complete;
+    });
   });
-  await older.loaded;
-  return h(
-    "div",
-    {},
-    h("header", "title", h("h1", {}, "Session"), owner),
-    h("section", "card session", older.element, list),
-  );
+  void plot.keepDrawn();
+  const title = h("header", "title", h("h1", {}, "Audit"), h("p", "muted", "Every call and answer, newest first"));
+  const found = h("div", "found", count, exportButtons(filter, count));
+  return h("div", {}, title, plot.element, h("section", "card log", filters.element, found, list, older.element));
 }

@@ -6,6 +6,9 @@
 const UNSEEN = /((?:(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]){1,1000})/u;
 /** Past this many pieces, text is shown without colour, so that no text can make the page slow. */
 const MAX_PIECES = 5000;
+const WHOLE_CHARS = 20_000;
+const FIRST_PART_CHARS = 2000;
+const PART_CHARS = 20_000;
 /** One line of indented JSON: its indent, any key, its value, and any comma. */
 const JSON_LINE = /^( *)("[^"\\]{0,200}": )?(.*?)(,?)$/s;
 
@@ -96,8 +99,92 @@ function jsonLine(line) {
   return h("span", "line", h("span", "indent", indent), rest);
 }
 
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {number} ms */
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/**
+ * Runs `load` now, and again for as long as `element` is on the page. It returns true to be run again at once.
+ * @param {HTMLElement} element
+ * @param {HTMLElement} notice Where a failure is told.
+ * @param {number} everyMs
+ * @param {() => Promise<boolean | void>} load
+ */
+export async function keepFresh(element, notice, everyMs, load) {
+  do {
+    const hasMore = await load().catch((error) => fill(notice, failure(error)));
+    await sleep(hasMore ? 0 : everyMs);
+  } while (element.isConnected);
+}
+
+/** @param {unknown} error */
+export const failure = (error) => h("span", "error", sentence(error));
+
 /** @param {unknown} error */
 export function sentence(error) {
   const text = error instanceof Error ? error.message : String(error);
   return `${text.replace(/^(this|the|there|sign|a) /, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`;
+}
+
+/**
+ * For text in which the server has already written hidden characters as escapes.
+ * @param {string} text
+ */
+function markingEscapes(text) {
+  const pieces = text.split(/((?:\\u[0-9a-f]{4})+)/);
+  return pieces.length > MAX_PIECES ? text : pieces.map((piece, index) => (index % 2 ? h("mark", {}, piece) : piece));
+}
+
+/**
+ * Text that opens a part at a time if it is long, so that a few calls cannot bury the rest or stall the page.
+ * @param {string} text
+ * @param {() => void} onWhole Told when the last part of a long text is opened.
+ */
+export function inParts(text, onWhole) {
+  const pre = h("pre", { className: "arguments", tabIndex: -1 });
+  if (text.length <= WHOLE_CHARS) return { element: h("pre", "arguments", markingEscapes(text)), isWhole: true };
+  let shown = 0;
+  const rest = h("button", { type: "button", onclick: () => open(text.length) });
+  const buttons = h("p", "parts", h("button", { type: "button", onclick: () => open(PART_CHARS) }, "Show more"), rest);
+  /** @param {number} count */
+  const open = (count) => {
+    // A part never ends between the halves of one character.
+    const end = shown + count + Number((text.codePointAt(shown + count - 1) ?? 0) > 0xffff);
+    pre.append(h("span", {}, markingEscapes(text.slice(shown, end))));
+    shown = end;
+    fill(rest, `Show all: ${number(text.length - shown)} more characters`);
+    if (shown < text.length) return;
+    buttons.remove();
+    pre.focus({ preventScroll: true });
+    onWhole();
+  };
+  open(FIRST_PART_CHARS);
+  return { element: h("div", {}, pre, buttons), isWhole: false };
+}
+
+/**
+ * Fills `list` with the first part of `items`, and adds a button for each next part.
+ * @template Item
+ * @param {HTMLElement} list
+ * @param {Item[]} items
+ * @param {number} perPart
+ * @param {string} noun What one item is.
+ * @param {(item: Item, index: number) => HTMLElement | false} draw
+ */
+export function listInParts(list, items, perPart, noun, draw) {
+  let shown = 0;
+  const more = h("button", { type: "button", className: "more" });
+  more.onclick = () => {
+    list.append(...items.slice(shown, shown + perPart).flatMap((item, at) => draw(item, shown + at) || []));
+    shown += perPart;
+    fill(more, `Show more: ${counted(items.length - shown, noun)} left`);
+    more.hidden = shown >= items.length;
+  };
+  more.click();
+  return h("div", {}, list, more);
 }

@@ -1,9 +1,11 @@
 // Signs in, and shows the view that the address names.
 
-import { session, sessionEvents, signIn, signOut } from "./api.js";
-import { auditView, sessionView } from "./audit.js";
-import { fill, h, number, sentence } from "./dom.js";
+import { allowancesView } from "./allowances.js";
+import { api, finishSignInAtIssuer, session, sessionEvents, signIn, signInAtIssuer, signOut } from "./api.js";
+import { auditView } from "./audit.js";
+import { fill, h, number, sentence, sleep } from "./dom.js";
 import { Inbox } from "./inbox.js";
+import { sessionView } from "./timeline.js";
 import { toolsView } from "./tools.js";
 
 const POLL_MS = 1500;
@@ -28,31 +30,55 @@ async function poll(polled) {
       const notice = `${sentence(error)} What you see may be out of date.`;
       if (inbox === polled && part("offline").textContent !== notice) fill(part("offline"), notice);
     }
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    await sleep(POLL_MS);
   }
+}
+
+/**
+ * The view of this name, and the tab that it is under.
+ * @param {Inbox} inbox
+ * @param {string | undefined} name
+ * @param {Record<string, string>} query
+ * @returns {[string, HTMLElement | Promise<HTMLElement>]}
+ */
+function choose(inbox, name, query) {
+  if (name === "audit") return [name, auditView(query)];
+  if (name === "session") return ["audit", sessionView(query)];
+  if (name === "tools") return [name, toolsView()];
+  if (name === "allowances") return [name, allowancesView()];
+  return ["inbox", inbox.view(name === "request" ? { id: query.id ?? "" } : query)];
 }
 
 async function route() {
   if (!inbox) return;
+  inbox.leave();
   const { hash } = location;
   const [, name, search] = /^#?([^?]*)(.*)$/.exec(hash) ?? [];
-  const query = new URLSearchParams(search);
-  const tab = name === "audit" || name === "session" ? "audit" : name === "tools" ? "tools" : "inbox";
+  const [tab, loading] = choose(inbox, name, Object.fromEntries(new URLSearchParams(search)));
   for (const link of part("bar").querySelectorAll("a")) link.ariaCurrent = link.hash === `#${tab}` ? "page" : null;
-  let view;
-  try {
-    if (name === "audit") view = auditView(query);
-    else if (name === "session") view = await sessionView(query.get("id") ?? "");
-    else view = name === "tools" ? await toolsView() : inbox.view();
-  } catch (error) {
-    view = h("p", { className: "empty", role: "alert" }, sentence(error));
-  }
-  if (inbox && location.hash === hash) {
-    fill(part("view"), view);
-    part("view").focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }
+  const view = await Promise.resolve(loading).catch((error) =>
+    h("p", { className: "empty", role: "alert" }, sentence(error)),
+  );
+  if (!inbox || location.hash !== hash || view.isConnected) return;
+  fill(part("view"), view);
+  part("view").focus({ preventScroll: true });
+  scrollTo(0, 0);
+  // A view that has a place of its own to open at goes there now.
+  view.dispatchEvent(new Event("shown"));
 }
+
+async function offerIssuer() {
+  /** @type {{ issuer: string | null }} */
+  const { issuer } = await api("session");
+  part("at-issuer").hidden = !issuer;
+  part("with-token").className = issuer ? "" : "primary";
+  if (!issuer) return;
+  fill(part("at-issuer"), `Sign in at ${new URL(issuer).host}`);
+  if (!tokenField.value) part("at-issuer").focus();
+}
+
+/** @param {unknown} error */
+const refuse = (error) => fill(part("refusal"), sentence(error));
 
 /** @param {string} [notice] Why signing in is needed. */
 function start(notice) {
@@ -64,7 +90,10 @@ function start(notice) {
   for (const id of ["view", "offline", "waiting"]) fill(part(id));
   fill(part("me"), user);
   fill(part("refusal"), notice);
-  if (!inbox) return tokenField.focus();
+  if (!inbox) {
+    tokenField.focus();
+    return void offerIssuer().catch(refuse);
+  }
   void route();
   void poll(inbox);
 }
@@ -75,11 +104,23 @@ part("sign-in").addEventListener("submit", (event) => {
     tokenField.value = "";
     start();
   };
-  signIn(tokenField.value.trim()).then(signedIn, (error) => fill(part("refusal"), sentence(error)));
+  signIn(tokenField.value.trim()).then(signedIn, refuse);
 });
-part("sign-out").addEventListener("click", () => void signOut().then(() => start()));
+part("at-issuer").addEventListener("click", () => void signInAtIssuer().catch(refuse));
+part("sign-out").addEventListener("click", () => {
+  const unheard = "This browser has forgotten the sign-in, but the server could not be told to end it.";
+  signOut().then(
+    () => start(),
+    () => start(unheard),
+  );
+});
 sessionEvents.addEventListener("ended", (event) => inbox && start(sentence(/** @type {CustomEvent} */ (event).detail)));
 // Another tab has signed in or out, and this one must not go on under the old name.
 addEventListener("storage", () => start());
 addEventListener("hashchange", route);
-start();
+addEventListener("keydown", (event) => inbox?.takeKey(event));
+history.scrollRestoration = "manual";
+finishSignInAtIssuer().then(
+  () => start(),
+  (error) => start(sentence(error)),
+);

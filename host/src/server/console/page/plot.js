@@ -1,18 +1,15 @@
-// Calls and denials over time. Pointing at a bar reads it out, and choosing one shows its records.
+// The records that match the filters, over time. Pointing at a bar reads it out, and choosing one shows its records.
 
-import { api } from "./api.js";
-import { clock, fill, h, href, number, sentence } from "./dom.js";
+import { api, withQuery } from "./api.js";
+import { clock, fill, h, href, keepFresh, number } from "./dom.js";
 
 /**
- * @typedef {{ calls: number, denied: number }} Counts
- * @typedef {{ start_ms: number, bar_ms: number, bars: Counts[], complete: boolean }} Activity
+ * @typedef {{ records: number, calls: number, denied: number, pending: number }} Counts
+ * @typedef {{ since_ms: number, start_ms: number, bar_ms: number, bars: Counts[], complete: boolean }} Activity
  */
 
 const RANGES = { hour: "Hour", day: "Day", week: "Week", month: "Month" };
 const REFRESH_MS = 10_000;
-
-/** Kept from one view of the audit to the next. */
-let range = "day";
 
 /**
  * The least even, round number that `most` does not pass, so that half of it is round too.
@@ -24,16 +21,21 @@ function ceiling(most) {
 }
 
 /**
- * @param {Counts} counts
+ * @param {Counts[]} bars
  * @param {string} when
  */
-function totals({ calls, denied }, when) {
+function totals(bars, when) {
+  /** @type {(kind: keyof Counts) => number} */
+  const sum = (kind) => bars.reduce((total, bar) => total + bar[kind], 0);
   /** @type {(kind: string, count: number, label: string) => HTMLElement} */
   const total = (kind, count, label) => h("span", `total ${kind}`, h("strong", {}, number(count)), ` ${label} `);
+  const others = sum("records") - sum("calls") - sum("pending");
   return [
-    total("calls", calls, calls === 1 ? "call" : "calls"),
-    total("refused", denied, "denied"),
-    h("span", "muted", when),
+    total("all", sum("records"), `${sum("records") === 1 ? "record" : "records"} ${when}`),
+    total("calls", sum("calls") - sum("denied"), "ended"),
+    total("refused", sum("denied"), "denied"),
+    total("waited", sum("pending"), "pending"),
+    total("others", others, "answers and others"),
   ];
 }
 
@@ -41,43 +43,48 @@ function totals({ calls, denied }, when) {
  * @param {Counts} counts
  * @param {number} top
  */
-function bar({ calls, denied }, top) {
+function bar({ records, calls, denied, pending }, top) {
   /** @type {(kind: string, count: number) => HTMLElement | false} */
   const piece = (kind, count) => {
     const element = h("span", kind);
     element.style.height = `${(100 * count) / top}%`;
     return count > 0 && element;
   };
-  return h("span", "bar", piece("calls", calls - denied), piece("refused", denied));
+  const above = [piece("others", records - calls - pending), piece("waited", pending)];
+  return h("span", "bar", above, piece("calls", calls - denied), piece("refused", denied));
 }
 
-class Plot {
+export class Plot {
   /** @type {Activity} */
-  activity = { start_ms: 0, bar_ms: 0, bars: [], complete: false };
+  activity = { since_ms: 0, start_ms: 0, bar_ms: 0, bars: [], complete: false };
   /** The bar that is read out, or -1 for all of them. */
   chosen = -1;
-  /** Counts loads, so that one for a range that was left stops. */
-  turn = 0;
+  listed = { from: -Infinity, to: Infinity };
   readout = h("p", { className: "readout", role: "status" }, "Loading…");
   bars = h("div", {
     className: "bars",
     tabIndex: 0,
     role: "group",
-    ariaLabel: "Calls over time; use the arrow keys and Enter",
+    ariaLabel: "Records over time; use the arrow keys and Enter",
   });
   scale = h("div", "scale");
   axis = h("div", "axis");
-  buttons = Object.entries(RANGES).map(([value, label]) =>
-    h("button", { value, onclick: () => void this.load(value) }, label),
-  );
+  choices = h("div", { className: "choices", role: "group", ariaLabel: "Range" });
   element = h(
     "section",
     "card plot",
-    h("header", {}, this.readout, h("div", { className: "choices", role: "group", ariaLabel: "Range" }, this.buttons)),
+    h("header", {}, this.readout, this.choices),
     h("div", "chart", this.scale, this.bars, this.axis),
   );
 
-  constructor() {
+  /** @param {Record<string, string>} view The filters and the range, as the address has them. */
+  constructor(view) {
+    this.view = view;
+    this.range = view.range ?? "day";
+    for (const [range, label] of Object.entries(RANGES)) {
+      const onclick = () => (location.hash = href("audit", { ...view, range }));
+      this.choices.append(h("button", { onclick, ariaPressed: String(range === this.range) }, label));
+    }
     this.bars.onpointermove = this.bars.onpointerdown = ({ clientX }) => {
       const { left, width } = this.bars.getBoundingClientRect();
       this.choose(Math.floor(((clientX - left) / width) * this.activity.bars.length));
@@ -94,34 +101,47 @@ class Plot {
 
   /** @param {number} index */
   startOf(index) {
-    return this.activity.start_ms + index * this.activity.bar_ms;
+    return Math.max(this.activity.since_ms, this.activity.start_ms + index * this.activity.bar_ms);
   }
 
   open() {
     const [since = "", until = ""] = [0, 1].map((after) => new Date(this.startOf(this.chosen + after)).toISOString());
-    if (this.activity.bars[this.chosen]) location.hash = href("audit", { since, until });
+    if (this.activity.bars[this.chosen]) location.hash = href("audit", { ...this.view, since, until });
   }
 
   /** @param {number} index */
   choose(index) {
     const { bars, complete } = this.activity;
     this.chosen = index;
-    [...this.bars.children].forEach((bar, at) => bar.classList.toggle("chosen", at === index));
-    const all = bars.reduce((sum, bar) => ({ calls: sum.calls + bar.calls, denied: sum.denied + bar.denied }), {
-      calls: 0,
-      denied: 0,
-    });
+    for (const [at, element] of [...this.bars.children].entries()) {
+      element.classList.toggle("chosen", at === index);
+      element.classList.toggle("unlisted", !this.isListed(at));
+    }
+    const bar = bars[index];
     const span = [index, index + 1].map((at) => clock(this.startOf(at), "short")).join(" to ");
-    fill(
-      this.readout,
-      totals(bars[index] ?? all, complete ? (bars[index] ? span : `in the last ${range}`) : "so far; still counting…"),
-    );
+    const when = bar ? `from ${span}` : `in the last ${this.range}`;
+    fill(this.readout, totals(bar ? [bar] : bars, complete ? when : "so far; still counting…"));
+  }
+
+  /**
+   * Fades the bars whose records are not in the list.
+   * @param {string | null} since
+   * @param {string | null} until
+   */
+  markListed(since, until) {
+    this.listed = { from: since ? Date.parse(since) : -Infinity, to: until ? Date.parse(until) : Infinity };
+    if (this.activity.bars.length) this.choose(this.chosen);
+  }
+
+  /** @param {number} index */
+  isListed(index) {
+    return this.startOf(index + 1) > this.listed.from && this.startOf(index) < this.listed.to;
   }
 
   /** @param {Activity} activity */
   draw(activity) {
     this.activity = activity;
-    const top = ceiling(Math.max(...activity.bars.map(({ calls }) => calls)));
+    const top = ceiling(Math.max(...activity.bars.map(({ records }) => records)));
     fill(
       this.bars,
       activity.bars.map((counts) => bar(counts, top)),
@@ -137,28 +157,12 @@ class Plot {
     this.choose(this.chosen);
   }
 
-  /** @param {string} wanted */
-  async load(wanted) {
-    const turn = ++this.turn;
-    range = wanted;
-    for (const button of this.buttons) button.ariaPressed = String(button.value === range);
-    do {
-      let wait = REFRESH_MS;
-      try {
-        /** @type {Activity} */
-        const activity = await api(`activity?range=${wanted}`);
-        if (turn === this.turn) this.draw(activity);
-        if (!activity.complete) wait = 0;
-      } catch (error) {
-        fill(this.readout, h("span", "error", sentence(error)));
-      }
-      await new Promise((resolve) => setTimeout(resolve, wait));
-    } while (turn === this.turn && this.element.isConnected);
+  /** It keeps its whole range when the list is of one stretch of time, to show where that lies. */
+  keepDrawn() {
+    const query = Object.fromEntries(Object.entries(this.view).filter(([name]) => !["since", "until"].includes(name)));
+    return keepFresh(this.element, this.readout, REFRESH_MS, async () => {
+      this.draw(await api(withQuery("activity", query)));
+      return !this.activity.complete;
+    });
   }
-}
-
-export function plot() {
-  const plot = new Plot();
-  void plot.load(range);
-  return plot.element;
 }
