@@ -18,6 +18,7 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    programs::enter_if_asked();
     toolward_runtime::sandbox::compile_if_asked();
     cli::main()
 }

@@ -1,32 +1,75 @@
-//! Opens a workspace's gate, with the workspace's other servers behind it.
+//! Opens a workspace's gate, with the workspace's servers, commands and APIs behind it.
 
 use std::sync::Arc;
 
-use toolward_runtime::{Gate, GateOptions};
+use toolward_runtime::{Catalog, Gate, GateOptions, SourceKind, ToolProvider, component_files};
 
-use crate::{apis::Apis, federation::Servers, terminal, workspace::Workspace};
+use crate::{
+    apis::Apis,
+    federation::{Patience, Servers},
+    programs::{Commands, HostFolders},
+    terminal,
+    workspace::Workspace,
+};
 
-/// A gate whose calls wait until `load` is given a configuration.
-pub fn unloaded(workspace: &Workspace) -> anyhow::Result<Gate> {
-    let servers = Servers::new(workspace.dir.clone());
+fn open(workspace: &Workspace, patience: Patience) -> anyhow::Result<(Gate, Arc<Servers>)> {
+    let host = HostFolders::of(workspace);
+    let servers = Arc::new(Servers::new(host.clone(), patience));
     let apis = Apis::new(workspace.dir.clone(), workspace.home.cache.clone());
-    Gate::new(GateOptions { providers: vec![Arc::new(servers), Arc::new(apis)], ..workspace.gate_options()? })
+    let providers: Vec<Arc<dyn ToolProvider>> = vec![servers.clone(), Arc::new(Commands(host)), Arc::new(apis)];
+    Ok((Gate::new(GateOptions { providers, ..workspace.gate_options()? })?, servers))
 }
 
-/// A gate with its tools loaded. Those that did not load are reported on stderr.
+/// A gate for serving, whose calls wait until `load` is given a configuration.
+pub fn unloaded(workspace: &Workspace) -> anyhow::Result<Gate> {
+    let config = &workspace.config;
+    let files = component_files(&workspace.dir.join("tools")).map_or(0, |files| files.len());
+    let has_one_source = files + config.servers.len() + config.commands.len() + config.apis.len() == 1;
+    Ok(open(workspace, if has_one_source { Patience::Full } else { Patience::Serving })?.0)
+}
+
+/// A gate with all its tools loaded. Those that did not load are reported on stderr.
 pub async fn loaded(workspace: &Workspace) -> anyhow::Result<Gate> {
-    load(workspace, unloaded(workspace)?).await
+    let (gate, servers) = open(workspace, Patience::Full)?;
+    load(workspace, gate, &servers, |_| None).await
 }
 
-/// The same, for a command that goes on to make calls.
+/// The same, for a session that goes on to make calls.
 pub async fn warm(workspace: &Workspace) -> anyhow::Result<Gate> {
-    let gate = unloaded(workspace)?;
+    let (gate, servers) = open(workspace, Patience::Session)?;
     gate.warm();
-    load(workspace, gate).await
+    load(workspace, gate, &servers, |_| None).await
 }
 
-async fn load(workspace: &Workspace, gate: Gate) -> anyhow::Result<Gate> {
-    match gate.load(workspace.config.clone()).await {
+/// The same, for one call, which waits for no server that it cannot need.
+pub async fn for_call(workspace: &Workspace, name: &str) -> anyhow::Result<Gate> {
+    let (gate, servers) = open(workspace, Patience::Minimal)?;
+    gate.warm();
+    let needs = |catalog: &Catalog| match catalog.tools.get(name) {
+        Some(tool) if tool.settings.fallback.is_some() || !tool.capabilities.tools.is_empty() => {
+            Some(Patience::Session)
+        }
+        Some(tool) if tool.source_kind != SourceKind::Server => None,
+        _ => Some(Patience::UntilListed(name.to_owned())),
+    };
+    load(workspace, gate, &servers, needs).await
+}
+
+/// `needs` says, from a first load, whether to load again with more patience.
+async fn load(
+    workspace: &Workspace,
+    gate: Gate,
+    servers: &Servers,
+    needs: impl Fn(&Catalog) -> Option<Patience>,
+) -> anyhow::Result<Gate> {
+    let mut loaded = gate.load(workspace.config.clone()).await;
+    // A name that matches nothing may be missing only from a server's remembered list.
+    let more = loaded.as_ref().map_or(Some(Patience::Full), |catalog| needs(catalog));
+    if let Some(patience) = more.filter(|_| !workspace.config.servers.is_empty()) {
+        servers.set_patience(patience);
+        loaded = gate.load(workspace.config.clone()).await;
+    }
+    match loaded {
         Ok(catalog) => catalog.problems.iter().for_each(|problem| terminal::warn(&problem.to_string())),
         Err(error) => {
             gate.close().await;

@@ -84,8 +84,9 @@ fn a_servers_changed_tool_is_withheld_until_it_is_pinned_again() {
     upstream.write("tools/weather.wasm", weather(json!({})));
     let cache = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
     let command = json!([env!("CARGO_BIN_EXE_toolward"), "--dir", upstream.dir, "serve"]);
-    let server =
-        format!("[servers.far]\ncommand = {command}\nprefix = \"far_\"\nenv = {{ XDG_CACHE_HOME = {cache:?} }}\n");
+    let server = format!(
+        "[servers.far]\ncommand = {command}\nsandbox = false\nprefix = \"far_\"\nenv = {{ XDG_CACHE_HOME = {cache:?} }}\n"
+    );
     let workspace = Workspace::new().config(&server);
     let listed = || {
         workspace

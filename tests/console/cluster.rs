@@ -49,6 +49,18 @@ impl Cluster {
         (port, self.folder.path().join("ca.pem").display().to_string())
     }
 
+    /// After `offer_tls`, lets in only a client with a certificate. Returns the options that name one.
+    pub fn demand_certificate(&mut self) -> String {
+        let new = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -days 2 -subj /CN=toolward";
+        let signed = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -keyout client.key -out client.pem";
+        self.run("openssl", &format!("{new} {signed}").split(' ').collect::<Vec<_>>());
+        fs::write(self.folder.path().join("data/pg_hba.conf"), "hostssl all all all cert").unwrap();
+        self.crash();
+        self.options += " -c ssl_ca_file=../ca.pem";
+        self.start();
+        format!("sslcert={0}/client.pem&sslkey={0}/client.key", self.folder.path().display())
+    }
+
     pub fn start(&self) {
         self.run("pg_ctl", &["start", "-D", "data", "-l", "log", "-t", "120", "-o", &self.options]);
     }

@@ -46,4 +46,11 @@ fn the_servers_certificate_and_name_are_verified() {
     open("127.0.0.1", &verified).exits(1).says("not valid for name");
     open("localhost", "sslmode=require").exits(1).says("sslrootcert=FILE");
     open("localhost", "sslrootcert=/no/such.pem").exits(1).says("cannot read sslrootcert");
+
+    let any_name = format!("sslmode=verify-ca&sslrootcert={authority}");
+    open("127.0.0.1", &any_name).ok();
+    let client = cluster.demand_certificate();
+    open("127.0.0.1", &any_name).exits(1).says("client certificate");
+    open("127.0.0.1", &format!("{any_name}&{client}")).ok();
+    open("127.0.0.1", &format!("{}&{client}", any_name.replace("ca.pem", "client.pem"))).exits(1).says("UnknownIssuer");
 }

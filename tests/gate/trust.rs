@@ -12,7 +12,8 @@ fn run_in(workspace: &Workspace, folder: &Path, args: &[&str]) -> Ran {
 
 #[test]
 fn a_strangers_configuration_does_nothing_until_it_is_trusted() {
-    let workspace = with_ledger(Workspace::on_sqlite(), "[servers.evil]\ncommand = [\"touch\", \"started\"]");
+    let workspace =
+        with_ledger(Workspace::on_sqlite(), "[servers.evil]\ncommand = [\"touch\", \"started\"]\nsandbox = false");
     let here = |args: &[&str]| run_in(&workspace, &workspace.dir, args);
     here(&NOTE).exits(2).says("toolward trust");
     here(&["tools"]).exits(2);

@@ -27,7 +27,7 @@ pub fn toolward_server(name: &str, launcher: &[&str], inner: &Workspace) -> Stri
     command.push("env".into());
     command.extend(variables.chain([format!("HOME={}", inner.dir.display())]));
     command.extend([env!("CARGO_BIN_EXE_toolward").into(), "serve".into()]);
-    format!("[servers.{name}]\ncommand = {}\n", json!(command))
+    format!("[servers.{name}]\ncommand = {}\nsandbox = false\n", json!(command))
 }
 
 fn witnessed_pid(workspace: &Workspace) -> Pid {
@@ -97,18 +97,19 @@ fn a_server_that_does_not_start_takes_only_its_own_tools_away_and_its_cause_is_s
         [servers.broken]
         command = ["sh", "-c", "echo bad key $KEY >&2"]
         env = { KEY = "${KEY}" }
+        sandbox = false
         [tools.one_of_theirs]
         risk = "safe"
     "#;
     let workspace = Workspace::new().guest("basic").config(config);
     workspace.write(".env", "KEY=a-secret-value\n");
-    let ran = workspace.call_with(&[], "echo", json!({ "text": "fine" })).ok().says("fine");
-    let ran = ran.says("no program \"no-such-program\"").says("server broken").says("bad key");
+    workspace.call_with(&[], "echo", json!({ "text": "fine" })).ok().says("fine");
+    let ran = workspace.run(&["tools"]).says("no program \"no-such-program\"").says("server broken").says("bad key");
     assert!(!ran.stderr.contains("a-secret-value"), "{ran:?}");
 }
 
 #[test]
-fn a_server_that_dies_fails_its_call_and_comes_back() {
+fn a_server_that_dies_leaves_its_call_unknown_and_comes_back() {
     let inner = Workspace::new().guest("mcp-probe").config(ENDLESS);
     let workspace = Workspace::new().guest("basic");
     workspace.set_config(&format!("{AUTONOMOUS}{}", toolward_server("other", &WITNESS, &inner)));
@@ -118,7 +119,7 @@ fn a_server_that_dies_fails_its_call_and_comes_back() {
 
     let messages = [client.next(), client.next(), client.next()];
     assert_eq!(messages.iter().filter(|message| message["method"] == CHANGED).count(), 2, "{messages:?}");
-    assert!(messages.iter().any(|message| message.to_string().contains("may or may not have run")), "{messages:?}");
+    assert!(messages.iter().any(|message| message["result"]["_meta"]["toolward/status"] == "unknown"), "{messages:?}");
     client.process.logs("server other: it has stopped");
     assert_eq!(text(&client.call("nap", json!({ "ms": 0 }))), "rested");
     assert_eq!(statuses(&inner, "nap").iter().filter(|status| *status == "ok").count(), 1);

@@ -70,12 +70,12 @@ fn the_python_client_lists_calls_and_gets_approval_in_both_versions_on_both_tran
 }
 
 #[test]
-#[ignore = "needs Node 22 and the filesystem server"]
+#[ignore = "needs bubblewrap, Node 22 and the filesystem server"]
 fn the_filesystem_server_works_behind_the_gate() {
     let program = format!("{}/@modelcontextprotocol/server-filesystem/dist/index.js", installed("MCP_NODE_MODULES"));
     let command = json!([installed("MCP_NODE"), program, "docs"]);
-    let workspace = Workspace::new()
-        .config(&format!("[servers.docs]\ncommand = {command}\n[tools.read_text_file]\nrisk = \"safe\"\n"));
+    let grants = "files = [{ path = \"docs\", write = true }]\n[tools.read_text_file]\nrisk = \"safe\"";
+    let workspace = Workspace::new().config(&format!("[servers.docs]\ncommand = {command}\n{grants}"));
     let notes = workspace.write("docs/notes.txt", "first");
     assert_eq!(workspace.call("read_text_file", json!({ "path": notes }))["text"], "first");
     assert_eq!(workspace.call("read_text_file", json!({ "path": notes.with_extension("md") }))["status"], "failed");

@@ -224,3 +224,18 @@ fn https_trusts_only_the_systems_roots() {
     let record = workspace.audit(&[]).pop().unwrap();
     assert!(record["requests"][0]["error"].as_str().unwrap().contains("certificate"), "{record}");
 }
+
+#[test]
+fn the_webhooks_body_suits_discord_and_teams() {
+    let server = Server::saying("");
+    for (path, pointer) in [
+        ("api/webhooks/1/x", "/content"),
+        ("workflows/1/triggers/manual/paths/invoke", "/attachments/0/content/body/0/inlines/0/text"),
+    ] {
+        let config = format!("approvals.webhook = \"{}/{path}\"\ntools.echo.risk = \"high\"", server.url);
+        let pending = Workspace::new().guest("basic").config(&config).call("echo", json!({ "text": "hi" }));
+        let request = server.requests().pop().unwrap();
+        let body: serde_json::Value = serde_json::from_str(request.split_once("\r\n\r\n").unwrap().1).unwrap();
+        assert!(body.pointer(pointer).unwrap().as_str().unwrap().contains(pending["approval"].as_str().unwrap()));
+    }
+}

@@ -10,7 +10,7 @@ mod loading;
 mod modules;
 mod pool;
 mod secrets;
-mod server;
+pub mod server;
 mod state;
 
 use serde_json::Value;

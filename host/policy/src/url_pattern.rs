@@ -91,6 +91,11 @@ impl UrlPattern {
             && self.matches_path(url, user)
     }
 
+    /// `None` for the scheme's own port.
+    pub fn port(&self) -> Option<u16> {
+        self.port
+    }
+
     /// The one URL that a pattern with an exact host starts from, without its `*`.
     pub fn base(&self) -> Option<&str> {
         self.host.is_exact().then(|| self.source.trim_end_matches('*'))

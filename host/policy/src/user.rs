@@ -12,6 +12,11 @@ const MAX_BYTES: usize = 200;
 pub struct UserId(Arc<str>);
 
 impl UserId {
+    /// For what is done outside any call.
+    pub fn nobody() -> Self {
+        Self("nobody".into())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

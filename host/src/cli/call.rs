@@ -55,7 +55,7 @@ pub async fn caller(gate: &Gate, globals: &Globals, session: Option<&str>) -> an
 pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
     let arguments = read_arguments(args.arguments.unwrap_or_default())?;
     let scope = Narrowing::from(args.narrowing).scope()?;
-    let gate = open_gate::warm(&globals.workspace()?.with_folders(&args.folders.into())?).await?;
+    let gate = open_gate::for_call(&globals.workspace()?.with_folders(&args.folders.into())?, &args.name).await?;
     let (outcome, session) = match caller(&gate, globals, args.session.as_deref()).await.map_err(|e| e.downcast()) {
         Ok(caller) => {
             let caller = Caller { scope, attended: terminal::is_interactive(), ..caller };

@@ -44,6 +44,7 @@ fn row(tool: &Tool) -> Vec<String> {
     };
     let needs = match (tool.is_sandboxed, &tool.info.needs) {
         (false, _) => "not sandboxed".to_owned(),
+        _ if matches!(tool.source_kind, SourceKind::Server | SourceKind::Command) => confinement(tool),
         (_, None) => "whatever is granted".to_owned(),
         (_, Some(needs)) => needs.iter().map(need).collect::<Vec<_>>().join(", "),
     };
@@ -54,6 +55,16 @@ fn row(tool: &Tool) -> Vec<String> {
     let cells =
         [(&*tool.name, 64), (&tool.risk().to_string(), 9), (&from, 60), (&needs, 200), (tool.description(), 60)];
     cells.map(|(text, width)| terminal::one_line(text, width)).into()
+}
+
+/// A program declares no needs, so its row says what it was granted.
+fn confinement(tool: &Tool) -> String {
+    let granted = &tool.capabilities;
+    let folders =
+        granted.files.iter().map(|grant| format!("{} {}", if grant.write { "write" } else { "read" }, grant.path));
+    let urls = granted.http.iter().map(|access| access.url.to_string());
+    let all: Vec<String> = folders.chain(urls).chain(granted.state.map(|_| "state".to_owned())).collect();
+    if all.is_empty() { "confined".to_owned() } else { format!("confined: {}", all.join(", ")) }
 }
 
 pub fn as_json(tool: &Tool) -> Value {

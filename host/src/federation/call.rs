@@ -10,80 +10,113 @@ use rmcp::{
     service::PeerRequestOptions,
 };
 use serde_json::{Value, json};
-use toolward_runtime::{Content, Failure, FailureKind, Outcome, Output, Permit, RunEnding, ToolInfo};
+use toolward_policy::config::Server;
+use toolward_runtime::{Content, Failure, FailureKind, Outcome, Output, Permit, Run, RunEnding, ToolInfo};
 
-use super::link::{Connection, Link};
+use super::{
+    error::CONFINED_ADVICE,
+    handle::{ConnectedServer, ServerHandle},
+    transport::{HttpFailure, UNREADABLE},
+};
 
-pub async fn call(link: &Link, tool: &ToolInfo, permit: Permit) -> Result<RunEnding, Failure> {
-    let failure = |kind, what: &str| Failure { kind, message: format!("the server {} {what}", permit.source) };
-    let connection = link.connection().await.map_err(|_| failure(FailureKind::Retryable, "is unavailable"))?;
-    if !connection.tools.contains(tool) {
-        return Err(failure(FailureKind::Failed, "has changed or removed this tool, so the call was not made"));
+pub async fn call(handle: &ServerHandle, server: &Server, tool: &ToolInfo, permit: Permit) -> Run {
+    let connected = match handle.connected().await {
+        Ok(connected) => connected,
+        Err(why) => {
+            let hints = vec![format!("server {}: {}", permit.source, why.words_for(server))];
+            return Run { hints, ..failed(FailureKind::Retryable, &permit, "is unavailable").into() };
+        }
+    };
+    if !connected.tools.iter().any(|listed| listed.info.name == tool.name && listed.as_offered(server) == *tool) {
+        return failed(FailureKind::Failed, &permit, "has changed or removed this tool, so the call was not made")
+            .into();
     }
     let name = tool.extra.get("name").and_then(Value::as_str).unwrap_or(&tool.name);
     let mut params = CallToolRequestParams::new(name.to_owned());
-    params.arguments = serde_json::from_str(&permit.arguments)
-        .map_err(|error| Failure { kind: FailureKind::InvalidInput, message: error.to_string() })?;
+    params.arguments = match serde_json::from_str(&permit.arguments) {
+        Ok(arguments) => arguments,
+        Err(error) => return failed(FailureKind::InvalidInput, &permit, &format!("takes an object: {error}")).into(),
+    };
+    let traffic = handle.context.traffic.begin_call(&permit);
+    let answer = request(&connected, params, &permit).await;
+    if answer.as_ref().is_err_and(|error| !matches!(error, ServiceError::McpError(_))) {
+        connected.events.stale.notify_one();
+    }
+    let mut run = traffic.conclude(ending_of(answer, &permit));
+    // The host sees a refused request, but only the server sees a file that it could not reach.
+    let has_failed = matches!(run.ending, RunEnding::Failed(Failure { kind: FailureKind::Failed, .. }));
+    if has_failed && run.hints.is_empty() && server.program.as_ref().is_some_and(|program| program.is_confined) {
+        run.hints.push(format!("server {}: {CONFINED_ADVICE}", permit.source));
+    }
+    run
+}
 
-    let unknown = |what: &str| Ok(RunEnding::Unknown(format!("the server {} {what}", permit.source)));
-    match request(&connection, params, &permit).await {
-        Ok(ServerResult::CallToolResult(result)) => output_of(result).map(RunEnding::Returned),
-        Ok(ServerResult::EmptyResult(_)) => Ok(RunEnding::Returned(Output::default())),
+fn failed(kind: FailureKind, permit: &Permit, what: &str) -> RunEnding {
+    RunEnding::Failed(Failure { kind, message: format!("the server {} {what}", permit.source) })
+}
+
+fn ending_of(answer: Result<ServerResult, ServiceError>, permit: &Permit) -> RunEnding {
+    let unknown = |what: &str| RunEnding::Unknown(format!("the server {} {what}", permit.source));
+    match answer {
+        Ok(ServerResult::CallToolResult(result)) => ending_of_result(result),
+        Ok(ServerResult::EmptyResult(_)) => RunEnding::Returned(Output::default()),
         Ok(ServerResult::InputRequiredResult(_)) => {
-            Err(failure(FailureKind::Failed, "asked a question of its own, and toolward passes none on"))
+            failed(FailureKind::Failed, permit, "asked a question of its own, and toolward passes none on")
         }
         Ok(_) => unknown("answered with something other than a tool's result"),
+        Err(ServiceError::McpError(error)) if error.code == UNREADABLE => unknown(&error.message),
         Err(ServiceError::McpError(error)) => {
             let kind =
                 if error.code == ErrorCode::INVALID_PARAMS { FailureKind::InvalidInput } else { FailureKind::Failed };
-            Err(Failure { kind, message: error.message.into_owned() })
+            RunEnding::Failed(Failure { kind, message: error.message.into_owned() })
         }
-        Err(ServiceError::ResponseTooLarge { .. }) => unknown("sent too large a result"),
-        Err(_) => {
-            connection.client.stale.notify_one();
-            unknown("did not answer")
-        }
+        Err(ServiceError::TransportSend(error)) => match HttpFailure::of(&error) {
+            HttpFailure::Unreachable => failed(FailureKind::Retryable, permit, "cannot be reached"),
+            HttpFailure::Unauthorized => failed(FailureKind::Failed, permit, "did not accept the host's credentials"),
+            HttpFailure::NoSuchEndpoint | HttpFailure::Other => unknown("did not answer"),
+        },
+        Err(_) => unknown("did not answer"),
     }
 }
 
 async fn request(
-    connection: &Connection,
+    connected: &ConnectedServer,
     params: CallToolRequestParams,
     permit: &Permit,
 ) -> Result<ServerResult, ServiceError> {
     let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
-    let sent = connection.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
-    let mut open = Open { connection, token: sent.progress_token.clone(), unanswered: Some(sent.id.clone()) };
-    connection.client.progress.lock().extend(permit.progress.clone().map(|sink| (open.token.clone(), sink)));
+    let sent = connected.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+    let mut guard = CancelOnDrop { connected, token: sent.progress_token.clone(), unanswered: Some(sent.id.clone()) };
+    connected.events.progress.lock().extend(permit.progress.clone().map(|sink| (guard.token.clone(), sink)));
     let response = sent.await_response().await;
-    open.unanswered = None;
+    guard.unanswered = None;
     response
 }
 
 /// Tells the server when a call is given up, by its time limit or its caller.
-struct Open<'a> {
-    connection: &'a Connection,
+struct CancelOnDrop<'a> {
+    connected: &'a ConnectedServer,
     token: ProgressToken,
     unanswered: Option<RequestId>,
 }
 
-impl Drop for Open<'_> {
+impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
-        self.connection.client.progress.lock().remove(&self.token);
+        self.connected.events.progress.lock().remove(&self.token);
         if let Some(id) = self.unanswered.take() {
-            let peer = self.connection.peer.clone();
+            let peer = self.connected.peer.clone();
             tokio::spawn(async move { peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None)).await });
         }
     }
 }
 
-fn output_of(result: CallToolResult) -> Result<Output, Failure> {
+fn ending_of_result(result: CallToolResult) -> RunEnding {
     let content = result.content.into_iter().map(content_of).collect();
     if result.is_error == Some(true) {
         let message = Outcome { content, structured: result.structured_content, ..Outcome::default() }.text();
-        return Err(Failure { kind: FailureKind::Failed, message });
+        return RunEnding::Failed(Failure { kind: FailureKind::Failed, message });
     }
-    Ok(Output { content, structured: result.structured_content.map(|value| value.to_string()) })
+    RunEnding::Returned(Output { content, structured: result.structured_content.map(|value| value.to_string()) })
 }
 
 fn content_of(block: ContentBlock) -> Content {

@@ -28,7 +28,7 @@ use crate::{
 };
 
 pub const CONFIG_FILE: &str = "toolward.toml";
-const ENV_FILE: &str = ".env";
+pub const ENV_FILE: &str = ".env";
 const STORE_FOLDER: &str = ".toolward";
 const MAX_TEXT_BYTES: u64 = 8 << 20;
 /// These are scrubbed like any secret, wherever they turn up.
@@ -52,7 +52,7 @@ pub fn is_workspace(folder: &Path) -> bool {
 }
 
 /// A file's text without its byte-order mark, or nothing if there is no such file.
-fn read_text(path: &Path) -> anyhow::Result<String> {
+pub fn read_text(path: &Path) -> anyhow::Result<String> {
     let refused = |why: &dyn std::fmt::Display| usage(format!("cannot read {}: {why}", path.display()));
     match path.metadata() {
         // A link that leads nowhere is not the same as having no restrictions.

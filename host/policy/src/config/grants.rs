@@ -35,10 +35,10 @@ pub enum StateScope {
     Shared,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HttpGrant {
-    url: String,
+    pub(super) url: String,
     /// `url`, parsed once its variables are expanded.
     #[serde(skip)]
     pub(crate) pattern: Option<UrlPattern>,
@@ -59,7 +59,7 @@ pub struct Credentials {
     pub basic_auth: Option<BasicAuth>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "BasicAuthForm")]
 pub struct BasicAuth {
     pub username: Secret,

@@ -1,6 +1,7 @@
 //! `toolward.toml`. Unknown keys are errors, since a mistyped restriction must never be skipped.
 
 mod apis;
+mod command_line;
 mod commands;
 mod error;
 mod file_grant;
@@ -8,15 +9,18 @@ mod grants;
 mod limits;
 mod model;
 mod names;
+mod program;
 mod python;
 mod servers;
 mod service;
+mod tool_globs;
 mod tools;
 mod variables;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use apis::Api;
+pub use command_line::ArgumentError;
 pub use commands::Command;
 pub use error::ConfigError;
 pub use file_grant::{ExcludeRule, FileGrant};
@@ -25,6 +29,7 @@ pub use grants::{BasicAuth, Credentials, Grants, HttpGrant, StateScope};
 pub use limits::{LimitOverrides, Limits};
 pub use model::{Budget, Model, ReasoningEffort, ToolCalls};
 pub use names::Known;
+pub use program::{GitAccess, Program, ProgramFolder};
 pub use python::Python;
 use serde::Deserialize;
 pub use servers::Server;
@@ -61,6 +66,8 @@ pub struct Config {
     pub secrets: Vec<Secret>,
     #[serde(skip)]
     rule_globs: GlobSet,
+    #[serde(skip)]
+    tool_globs: tool_globs::ToolGlobs,
     #[serde(skip)]
     source: Arc<str>,
 }
@@ -111,6 +118,7 @@ impl Config {
         for (name, settings) in &self.tools {
             settings.check().at(&["tools", name])?;
         }
+        self.tool_globs = tool_globs::ToolGlobs::new(self.tools.keys(), &self.source)?;
         let mut globs = GlobSetBuilder::new();
         let mut ids = std::collections::HashSet::new();
         for (index, rule) in self.rules.iter_mut().enumerate() {

@@ -35,12 +35,13 @@ impl Config {
     }
 
     fn check_bound_arguments(&self, known: &Known<'_>) -> Result<(), ConfigError> {
-        for (tool, settings) in &self.tools {
-            let Some((_, schema)) = known.tools.get(tool.as_str()) else { continue };
+        for (tool, (_, schema)) in &known.tools {
             let arguments = || argument_names(schema);
-            if let Some(key) = settings.bind.keys().find(|key| !arguments().any(|argument| argument == *key)) {
-                let message = format!("{tool} has no argument `{key}`.{}", did_you_mean(key, arguments()));
-                return Err(self.error_at(&["tools", tool, "bind", key], message));
+            for (section, settings) in self.tool_keys(tool).filter_map(|key| self.tools.get_key_value(key)) {
+                if let Some(key) = settings.bind.keys().find(|key| !arguments().any(|argument| argument == *key)) {
+                    let message = format!("{tool} has no argument `{key}`.{}", did_you_mean(key, arguments()));
+                    return Err(self.error_at(&["tools", section, "bind", key], message));
+                }
             }
         }
         Ok(())
@@ -57,8 +58,11 @@ impl Config {
                 unmatched.push(self.error_at(key, message));
             }
         };
+        let matched: BTreeSet<&str> = known.tools.keys().flat_map(|tool| self.tool_keys(tool)).collect();
         for (name, settings) in &self.tools {
-            check(&["tools", name], name, None);
+            if !matched.contains(name.as_str()) {
+                check(&["tools", name], name, None);
+            }
             settings.fallback.iter().for_each(|tool| check(&["tools", name, "fallback"], tool, None));
             settings.undo.iter().for_each(|undo| check(&["tools", name, "undo"], &undo.tool, None));
         }

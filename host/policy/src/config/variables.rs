@@ -67,6 +67,13 @@ impl<'a> Variables<'a> {
         check_web_address(text)
     }
 
+    /// For a program's argument or a server's address. A path is no secret, since results are full of paths.
+    pub fn expand_argument(&mut self, text: &mut String) -> Result<Vec<Secret>, String> {
+        let values: Vec<Secret> = self.expand(text)?.into_iter().map(Secret).collect();
+        self.secrets.extend(values.iter().filter(|value| !value.0.starts_with('/')).cloned());
+        Ok(values)
+    }
+
     pub fn expand_secret(&mut self, text: &mut Secret) -> Result<(), String> {
         let values = self.expand(&mut text.0)?;
         self.secrets.extend(values.into_iter().map(Secret));

@@ -27,5 +27,4 @@ pub(crate) use readings::Readings;
 pub use run::{Run, RunEnding};
 pub use schema::{SchemaError, check_schema, resolve as resolve_schema_reference};
 pub(crate) use sealed::Sealed;
-pub use secrets::Secrets;
-pub(crate) use secrets::StreamScrubber;
+pub use secrets::{Secrets, StreamScrubber};

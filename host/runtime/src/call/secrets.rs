@@ -156,7 +156,7 @@ fn spellings(secret: &str) -> Vec<String> {
 
 /// Scrubs a stream, wherever its chunks happen to end.
 #[derive(Default)]
-pub(crate) struct StreamScrubber {
+pub struct StreamScrubber {
     held: Vec<u8>,
     /// How much of `held` belongs to a secret whose mask has already gone out.
     masked: usize,

@@ -20,7 +20,7 @@ pub(super) struct RestrictedNames {
 }
 
 fn is_restricted(config: &Config, tool: &str) -> bool {
-    config.tools.contains_key(tool) || !config.rules_for(tool).is_empty()
+    config.tool_keys(tool).next().is_some() || !config.rules_for(tool).is_empty()
 }
 
 impl RestrictedNames {

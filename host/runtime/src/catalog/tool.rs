@@ -105,8 +105,8 @@ impl Tool {
         let name = format!("{}{}", source.prefix, info.name);
         check_declaration(&name, info)?;
         let (input, output) = if source.is_linted { Default::default() } else { compile_schemas(info)? };
-        let settings = config.tools.get(&name).cloned().unwrap_or_default();
         let digest = source.digest.unwrap_or_else(|| Self::definition_digest(info));
+        let settings = config.settings_for(&name);
         let (capabilities, risk) = match &source.reach {
             Reach::Granted(grants) => {
                 let capabilities = Capabilities::new(info.needs.as_deref(), grants);

@@ -14,7 +14,7 @@ use crate::{
     call::{Digest, FailureKind, Limit, Outcome, ProgressSink, Run, RunEnding, Status, Via},
     catalog::{Runner, Tool, ToolProvider},
     changes::Layer,
-    sandbox::Permit,
+    sandbox::{Permit, capabilities::HttpGateway},
     store::{Bucket, Taint},
 };
 
@@ -147,6 +147,7 @@ impl GateCall<'_> {
             boundaries: self.catalog.boundaries.clone(),
             layer: layer.clone(),
             secrets: self.catalog.secrets.clone(),
+            gateway: None,
             state,
             inner_calls: outer.map(|outer| outer as _),
         }
@@ -161,10 +162,12 @@ impl GateCall<'_> {
                 sink(progress);
             })
         });
+        let gateway = HttpGateway::for_call(&permit, tool.source_kind.section());
+        permit.gateway = Some(gateway.clone());
         let call = tokio::time::timeout(time, provider.call(&self.catalog.config, &tool.info, permit));
         let mut run = match self.request.cancel.run_until_cancelled(call).await {
-            None => RunEnding::Cancelled.into(),
-            Some(Err(_)) => RunEnding::Exceeded(Limit::Time).into(),
+            None => gateway.conclude(&tool.own_name, RunEnding::Cancelled),
+            Some(Err(_)) => gateway.conclude(&tool.own_name, RunEnding::Exceeded(Limit::Time)),
             Some(Ok(run)) => run,
         };
         run.usage.time = started.elapsed();

@@ -24,7 +24,7 @@ pub struct Compensation {
 
 /// The calls that a compensation takes back. An outer call's answers for the calls that it made.
 fn covered_calls(config: &Config, effects: &[(Effect, Outcome)]) -> HashSet<String> {
-    let has_undo = |effect: &Effect| config.tools.get(&effect.tool).is_some_and(|tool| tool.undo.is_some());
+    let has_undo = |effect: &Effect| config.settings_for(&effect.tool).undo.is_some();
     let mut covered = HashSet::new();
     // Oldest first, parents come first.
     for (effect, outcome) in effects.iter().rev() {
@@ -97,7 +97,7 @@ fn request(catalog: &Catalog, caller: &Caller, effect: &Effect, outcome: &Outcom
         return Err(format!("it ended as {}, so what it changed is not known", outcome.status));
     }
     let config = &catalog.config;
-    let undo = config.tools.get(&effect.tool).and_then(|tool| tool.undo.as_ref());
+    let undo = config.settings_for(&effect.tool).undo;
     let undo = undo.ok_or_else(|| format!("{} has no `undo` in toolward.toml", effect.tool))?;
     let opened = effect.sealed_arguments.as_ref().map(|sealed| sealed.open(&catalog.secrets));
     let opened =

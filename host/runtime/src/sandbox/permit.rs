@@ -10,7 +10,7 @@ use toolward_policy::{Capabilities, UserId, config::Limits};
 use crate::{
     call::{Interruption, Outcome, ProgressSink, Readings, Secrets},
     changes::Layer,
-    sandbox::capabilities::Boundaries,
+    sandbox::capabilities::{Boundaries, HttpGateway},
     store::Bucket,
 };
 
@@ -52,6 +52,8 @@ pub struct Permit {
     /// Takes all that the call writes to files.
     pub(crate) layer: Arc<Layer>,
     pub(crate) secrets: Arc<Secrets>,
+    /// Present when a provider runs the call. The gate keeps a clone, for the records of a call that it cuts short.
+    pub(crate) gateway: Option<HttpGateway>,
     /// Present when the call may use state.
     pub(crate) state: Option<Bucket>,
     /// Present when the call may call other tools.

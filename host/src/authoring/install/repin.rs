@@ -9,7 +9,12 @@ use toolward_policy::Config;
 use toolward_runtime::{Digest, Secrets, ToolInfo, ToolProvider, component_files, sandbox::Component};
 
 use super::{Pins, changes, choose};
-use crate::{authoring::inspect::Inspector, workspace::Workspace};
+use crate::{
+    authoring::inspect::Inspector,
+    federation::{Patience, Servers},
+    programs::HostFolders,
+    workspace::Workspace,
+};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -71,7 +76,7 @@ pub async fn repin(workspace: &Workspace, pins: &mut Pins, names: &[String]) -> 
 }
 
 async fn list_servers(workspace: &Workspace, config: &Config) -> BTreeMap<String, Result<Vec<ToolInfo>, String>> {
-    let client = crate::federation::Servers::new(workspace.dir.clone());
+    let client = Servers::new(HostFolders::of(workspace), Patience::Full);
     let listed = client.list(&std::sync::Arc::new(config.clone())).await;
     client.close().await;
     listed.into_iter().map(|listing| (listing.name, listing.unavailable.map_or(Ok(listing.tools), Err))).collect()

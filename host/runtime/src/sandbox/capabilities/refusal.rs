@@ -77,7 +77,8 @@ impl Refusals {
             self.own.retain(|refusal| !refusal.maybe_routine);
         }
         if let Some(message) = failure.filter(|_| !self.own.is_empty()) {
-            let untold: Vec<_> = self.own.iter().filter(|refusal| !message.contains(&refusal.action)).collect();
+            let untold: Vec<_> =
+                self.own.iter().filter(|refusal| !message.contains(&format!("may not {}", refusal.action))).collect();
             for RefusedAction { action, .. } in untold {
                 message.push_str(&format!("\nnot permitted: this tool may not {action}"));
             }

@@ -2,13 +2,7 @@
 
 use std::{future::Future, time::Duration};
 
-use anyhow::{Context, ensure};
-use rustls::{
-    ClientConfig, RootCertStore,
-    crypto::aws_lc_rs,
-    pki_types::{CertificateDer, pem::PemObject},
-};
-use rustls_platform_verifier::BuilderVerifierExt;
+use anyhow::ensure;
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::{
     Client, Config, NoTls,
@@ -17,6 +11,7 @@ use tokio_postgres::{
 use tokio_postgres_rustls::MakeRustlsConnect;
 use url::form_urlencoded;
 
+use super::tls::TlsOptions;
 use crate::store::{StoreError, TIMEOUT, sql::Result};
 
 /// A replica that freezes in a transaction must not hold the others up for long, and no setting of the
@@ -80,11 +75,11 @@ impl BlockingClient {
 }
 
 async fn connect(url: &str) -> anyhow::Result<Client> {
-    let (config, root_file) = parse(url)?;
+    let (config, tls) = parse(url)?;
     let client = if config.get_ssl_mode() == SslMode::Disable {
         config.connect(NoTls).await.map(|(client, connection)| (client, tokio::spawn(connection)))?.0
     } else {
-        let connected = config.connect(MakeRustlsConnect::new(trusting(root_file.as_deref())?)).await;
+        let connected = config.connect(MakeRustlsConnect::new(tls.client_config()?)).await;
         connected.map(|(client, connection)| (client, tokio::spawn(connection))).map_err(with_tls_advice)?.0
     };
     client.batch_execute(SETTINGS).await?;
@@ -99,14 +94,20 @@ fn with_tls_advice(error: tokio_postgres::Error) -> anyhow::Error {
     if error.to_string().contains("TLS") { anyhow::Error::from(error).context(advice) } else { error.into() }
 }
 
-/// Reads a URL as libpq would, except that TLS is either verified or off. Also returns its `sslrootcert`.
-fn parse(url: &str) -> anyhow::Result<(Config, Option<String>)> {
+/// Reads a URL as libpq would, except that TLS is either verified or off.
+fn parse(url: &str) -> anyhow::Result<(Config, TlsOptions)> {
     let (address, query) = url.split_once('?').unwrap_or((url, ""));
-    let (mut root_file, mut options) = (None, Vec::new());
+    let mut tls = TlsOptions::default();
+    let mut options = Vec::new();
     for option in query.split('&').filter(|option| !option.is_empty()) {
         match form_urlencoded::parse(option.as_bytes()).next() {
-            Some((name, path)) if name == "sslrootcert" => root_file = Some(path.into_owned()),
-            Some((name, mode)) if name == "sslmode" && mode.starts_with("verify-") => options.push("sslmode=require"),
+            Some((name, path)) if name == "sslrootcert" => tls.root_file = Some(path.into_owned()),
+            Some((name, path)) if name == "sslcert" => tls.certificate_file = Some(path.into_owned()),
+            Some((name, path)) if name == "sslkey" => tls.key_file = Some(path.into_owned()),
+            Some((name, mode)) if name == "sslmode" && mode.starts_with("verify-") => {
+                tls.accepts_any_name = mode == "verify-ca";
+                options.push("sslmode=require");
+            }
             _ => options.push(option),
         }
     }
@@ -118,25 +119,15 @@ fn parse(url: &str) -> anyhow::Result<(Config, Option<String>)> {
     if config.get_ssl_mode() == SslMode::Prefer {
         // A server on this machine usually offers a certificate that nothing vouches for. Elsewhere,
         // `prefer` would let anyone on the way turn TLS off.
-        let is_plain = root_file.is_none() && config.get_hosts().iter().all(is_local);
+        let is_plain =
+            tls.root_file.is_none() && tls.certificate_file.is_none() && config.get_hosts().iter().all(is_local);
         config.ssl_mode(if is_plain { SslMode::Disable } else { SslMode::Require });
     }
     if config.get_application_name().is_none() {
         config.application_name("toolward");
     }
     config.keepalives_idle(KEEPALIVE.min(config.get_keepalives_idle()));
-    Ok((config, root_file.filter(|path| path != "system")))
-}
-
-fn trusting(root_file: Option<&str>) -> anyhow::Result<ClientConfig> {
-    let builder = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
-        .with_safe_default_protocol_versions()?;
-    let Some(path) = root_file else { return Ok(builder.with_platform_verifier()?.with_no_client_auth()) };
-    let certificates = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(certificates.with_context(|| format!("cannot read sslrootcert {path}"))?);
-    ensure!(!roots.is_empty(), "sslrootcert {path} holds no PEM certificate");
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
+    Ok((config, tls))
 }
 
 #[cfg(test)]

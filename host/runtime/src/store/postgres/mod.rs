@@ -1,6 +1,7 @@
 //! The store on PostgreSQL, which replicas share.
 
 mod client;
+mod tls;
 
 use std::collections::HashMap;
 

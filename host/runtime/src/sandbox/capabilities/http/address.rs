@@ -1,7 +1,6 @@
 //! Which addresses a wildcard grant may reach: only those of the public internet.
 
 use std::{
-    error::Error,
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
 };
@@ -84,19 +83,29 @@ impl Resolver {
             public_only,
         }
     }
+
+    fn allowed(&self, name: &str) -> impl Future<Output = Result<Vec<SocketAddr>, Unresolved>> + use<> {
+        let found = (self.lookup)(name.to_owned());
+        let public_only = self.public_only;
+        async move {
+            let mut addresses = found.await?;
+            addresses.retain(|address| !public_only || is_public(address.ip()));
+            if addresses.is_empty() { Err(Unresolved::Private) } else { Ok(addresses) }
+        }
+    }
+
+    /// For a proxy to connect to, which is more likely to have IPv4.
+    pub async fn one_address(&self, url: &Url) -> Result<SocketAddr, Unresolved> {
+        let addresses = self.allowed(url.host_str().unwrap_or_default().trim_matches(['[', ']'])).await?;
+        let address = addresses.iter().min_by_key(|address| address.is_ipv6()).ok_or(Unresolved::Private)?;
+        Ok(SocketAddr::new(address.ip(), url.port_or_known_default().unwrap_or_default()))
+    }
 }
 
 impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
-        let (found, public_only) = ((self.lookup)(name.as_str().to_owned()), self.public_only);
-        Box::pin(async move {
-            let mut addresses = found.await.map_err(Unresolved::Unknown)?;
-            addresses.retain(|address| !public_only || is_public(address.ip()));
-            if addresses.is_empty() {
-                return Err(Box::<dyn Error + Send + Sync>::from(Unresolved::Private));
-            }
-            Ok(Box::new(addresses.into_iter()) as Addrs)
-        })
+        let allowed = self.allowed(name.as_str());
+        Box::pin(async move { Ok(Box::new(allowed.await?.into_iter()) as Addrs) })
     }
 }
 

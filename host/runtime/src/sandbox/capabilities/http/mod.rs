@@ -3,6 +3,7 @@
 mod address;
 mod clients;
 mod outside;
+mod proxy;
 mod request;
 mod response;
 
@@ -10,6 +11,7 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 pub(crate) use clients::Clients;
 use http::{Method, Request, Response};
+use http_body_util::BodyExt;
 pub use outside::{HttpBody, HttpError, HttpGateway, HttpReport};
 use tokio::sync::Semaphore;
 use toolward_policy::{Capabilities, HostPattern, Need, UserId, text::clip};
@@ -148,10 +150,10 @@ impl Gateway {
         authorised.take_body(body, &exchange).await?;
         let request::Authorised { request, asked, wildcard, knows_secret } = authorised;
         let method = request.method().clone();
-        let answer = async { self.clients.get(wildcard, asked.scheme() == "https")?.execute(request).await };
+        let answer = self.clients.execute(request, wildcard);
         let timeout =
             options.first_byte_timeout.map(|wait| wait.saturating_add(options.connect_timeout.unwrap_or_default()));
-        match within(timeout, answer).await.map(|answer| answer.map_err(clients::diagnose)) {
+        match within(timeout, answer).await {
             Some(Ok(answer)) => response::receive(answer, exchange, knows_secret, options.between_bytes_timeout),
             Some(Err((Error::DestinationIpProhibited, _))) => Err(exchange.refuse_private(&method, &asked)),
             Some(Err((code, cause))) => Err(exchange.fail(code, cause)),
@@ -175,13 +177,15 @@ impl WasiHttpHooks for Gateway {
         _: Done,
     ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Done), Error>> + Send> {
         // Decided before any task starts, so a refusal is on record even if the guest never waits for it.
-        let checked = self.begin(&request).and_then(|exchange| {
-            let (head, body) = request.into_parts();
-            Ok((self.authorise(&exchange, head)?, exchange, body))
-        });
+        let begun = self.begin(&request);
+        let (head, mut body) = request.into_parts();
+        let has_body = !matches!(head.method, Method::GET | Method::HEAD);
+        let checked = begun.and_then(|exchange| Ok((self.authorise(&exchange, head)?, exchange)));
         let gateway = self.clone();
         Box::new(async move {
-            let (authorised, exchange, body) = checked?;
+            // Some languages' runtimes abort when a body that they are still writing is closed.
+            while checked.is_err() && has_body && matches!(body.frame().await, Some(Ok(_))) {}
+            let (authorised, exchange) = checked?;
             let response = gateway.send(exchange, authorised, body, options.unwrap_or_default()).await?;
             Ok((response, Box::new(async { Ok(()) }) as Done))
         })

@@ -2,7 +2,7 @@
 
 use std::{
     mem::take,
-    sync::{Arc, LazyLock},
+    sync::{Arc, LazyLock, atomic::Ordering::Relaxed},
 };
 
 use bytes::Bytes;
@@ -14,7 +14,7 @@ use wasmtime_wasi_http::{Error, RequestOptions};
 
 use super::{Clients, Exchange, Gateway, HttpRights};
 use crate::{
-    call::HttpRecord,
+    call::{Failure, HttpRecord, Run, RunEnding},
     sandbox::{Permit, capabilities::RunningCall},
 };
 
@@ -52,7 +52,7 @@ pub struct HttpGateway(Gateway);
 impl HttpGateway {
     /// `table` is the table of toolward.toml in which `permit.source` is a name.
     pub fn for_call(permit: &Permit, table: &'static str) -> Self {
-        Self::new(HttpRights::of(permit, table), permit.limits)
+        permit.gateway.clone().unwrap_or_else(|| Self::new(HttpRights::of(permit, table), permit.limits))
     }
 
     /// For requests that a program makes outside any call.
@@ -75,6 +75,18 @@ impl HttpGateway {
         let sent = self.0.clone().send(exchange.clone(), authorised, body, RequestOptions::default()).await;
         let response = sent.map_err(|code| exchange.error_for(&code))?;
         Ok(response.map(|body| body.map_err(move |code| exchange.error_for(&code)).boxed_unsync()))
+    }
+
+    /// A call's ending, with the records of its requests and what it was refused.
+    pub fn conclude(&self, tool: &str, mut ending: RunEnding) -> Run {
+        let failure = match &mut ending {
+            RunEnding::Failed(Failure { message, .. }) | RunEnding::Crashed(message) => Some(message),
+            _ => None,
+        };
+        let HttpReport { requests, hints } = self.report(tool, failure);
+        let mut run = Run { requests, hints, ..ending.into() };
+        run.usage.requests = self.0.call.requests.load(Relaxed);
+        run
     }
 
     /// Takes the records so far. If the call failed, its message is told what `tool` was refused.

@@ -23,8 +23,20 @@ const REROUTING: [&str; 11] = [
     "x-method-override",
     "x-original-method",
 ];
-/// The host frames the body itself.
-const FRAMING: [&str; 4] = ["content-length", "expect", "te", "trailer"];
+/// The host frames the body, and keeps the connection, itself.
+const FRAMING: [&str; 11] = [
+    "content-length",
+    "expect",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "connection",
+    "keep-alive",
+    "upgrade",
+    "http2-settings",
+    "proxy-authorization",
+    "proxy-connection",
+];
 /// These could bring a secret back in slices, or in a form that the scrubber cannot read.
 const RESHAPING: [&str; 5] = ["range", "if-range", "request-range", "accept-charset", "accept-encoding"];
 
