@@ -70,9 +70,11 @@ async function denyWhileTheInboxChanges(page) {
   await page.keyboard.type(" reason\n");
   await says("Denied: carol said no: half a reason", "bad");
   assert.match((await call("resume_call", { id })).text, /half a reason/);
+  assert.deepEqual(await card.boundingBox(), place);
 
-  await card.getByRole("link", { name: "Timeline" }).click();
-  await page.locator(".session").waitFor();
+  // The driver's own click may scroll first.
+  await card.getByRole("link", { name: "Timeline" }).dispatchEvent("click");
+  await page.locator(".origin").waitFor();
   await page.evaluate(() => history.back());
   await card.waitFor();
   assert.deepEqual(await card.boundingBox(), place);

@@ -89,9 +89,12 @@ async function run(steps) {
     );
     for (const step of steps) {
       await step(page).finally(async () => {
+        const seen = [...surprises];
         const folder = process.env.TOOLWARD_TEST_SCREENSHOTS;
-        if (folder) await page.screenshot({ path: `${folder}/${setting.browser}-${step.name}.png`, caret: "initial" });
-        assert.deepEqual(surprises, []);
+        if (folder) await page.screenshot({ path: `${folder}/${setting.browser}-${step.name}.png` });
+        // To take a picture, the driver adds a style that the page's policy refuses.
+        surprises.length = 0;
+        assert.deepEqual(seen, []);
       });
     }
   } finally {

@@ -49,7 +49,7 @@ fn finished_sessions(db: &mut dyn Connection, before: Timestamp) -> Result<Vec<S
     // An effect is numbered as its record in the audit is, so those below the first record are as old as the archive.
     let old = "SELECT session FROM headlines WHERE updated < ?1 UNION SELECT session FROM effects
                EXCEPT SELECT session FROM headlines WHERE updated >= ?1
-               EXCEPT SELECT session FROM change_sets WHERE state IN ('held', 'staged') OR at >= ?1
+               EXCEPT SELECT session FROM change_sets WHERE state = 'staged' OR at >= ?1
                EXCEPT SELECT session FROM effects WHERE seq >= (SELECT MIN(seq) FROM audit)";
     let mut sessions = texts(db, old, before)?;
     let unfinished = "SELECT approval FROM approvals WHERE open_until > ?1

@@ -32,7 +32,7 @@ function totals(bars, when) {
   const others = sum("records") - sum("calls") - sum("pending");
   return [
     total("all", sum("records"), `${sum("records") === 1 ? "record" : "records"} ${when}`),
-    total("calls", sum("calls") - sum("denied"), "ended"),
+    total("calls", sum("calls") - sum("denied"), "finished"),
     total("refused", sum("denied"), "denied"),
     total("waited", sum("pending"), "pending"),
     total("others", others, "answers and others"),

@@ -34,7 +34,7 @@ export function verdict({ state, approved_by, denial, expires, is_covered, outco
     if (!outcome) return { tone: "waits", text: `${approved}. It has started, and has no outcome yet.` };
     if (outcome.status === "ok") return { tone: "good", text: `${approved}. It ran, and succeeded.` };
     const result = outcome.result?.slice(0, MAX_RESULT_CHARS).toWellFormed();
-    return { tone: "bad", text: `${approved}, but it ended as “${outcome.status}”: ${result}` };
+    return { tone: "bad", text: `${approved}, but it did not succeed. ${result ?? outcome.status}` };
   }
   if (!is_covered) {
     const changed = "the tool, its grants or its rules have changed, so it will not run on this request.";
