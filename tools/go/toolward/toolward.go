@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
 )
 
 // Risk says how much harm a call can do. The host may raise it.
@@ -64,6 +67,8 @@ type exitError struct {
 	status int
 }
 
+func (exit exitError) Unwrap() error { return exit.error }
+
 // Retryable marks a passing fault.
 func Retryable(err error) error { return exitError{err, 75} }
 
@@ -79,7 +84,7 @@ func Main(tools ...Tool) {
 	if err != nil {
 		exit := exitError{status: 1}
 		errors.As(err, &exit)
-		fmt.Fprintln(os.Stderr, err)
+		fmt.Fprintln(os.Stderr, withErrorBody(err.Error()))
 		os.Exit(exit.status)
 	}
 }
@@ -87,7 +92,7 @@ func Main(tools ...Tool) {
 func answer(tools []Tool, command []string) (output []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v", cause)
+			err = fmt.Errorf("panic: %v%s", cause, panicStack())
 		}
 	}()
 	if len(command) == 1 && command[0] == "describe" {
@@ -103,4 +108,37 @@ func answer(tools []Tool, command []string) (output []byte, err error) {
 		}
 	}
 	return nil, errors.New("usage: describe | call NAME < arguments.json")
+}
+
+// errorAnswer describes the latest HTTP response, if it was an error.
+var errorAnswer struct{ status, body string }
+
+// withErrorBody adds the server's reason, which a model needs to correct its call, and most code leaves out.
+func withErrorBody(message string) string {
+	if strings.Contains(message, errorAnswer.body) {
+		return message
+	}
+	return fmt.Sprintf("%s\n%s: %s", message, errorAnswer.status, errorAnswer.body)
+}
+
+// panicStack has a line for each place that led to the panic being recovered, other than the runtime's and ours.
+func panicStack() string {
+	const maxFrames = 16
+	callers := make([]uintptr, maxFrames)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(1, callers)])
+	own, _ := frames.Next()
+	sdk := strings.TrimSuffix(own.File, "toolward.go")
+	module := ""
+	if build, known := debug.ReadBuildInfo(); known {
+		module = build.Main.Path + "/"
+	}
+	var stack strings.Builder
+	for more := true; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		if !strings.HasPrefix(frame.File, sdk) && !strings.HasPrefix(frame.Function, "runtime.") {
+			fmt.Fprintf(&stack, "\n  at %s:%d", strings.TrimPrefix(frame.File, module), frame.Line)
+		}
+	}
+	return stack.String()
 }

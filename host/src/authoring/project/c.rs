@@ -10,11 +10,11 @@ use super::{
     toolchain::{answer, command, files_ending, python_with},
 };
 
-pub const TEMPLATE: &[File] = &files!["tools/templates/c/" => "": ["tool.c"]];
+pub const TEMPLATE: &[File] = &files!["tools/templates/c/" => "": ["tool.c", "tests/tool_test.c"]];
 
-pub const SDK: &[File] = &files!["tools/c/toolward/" => "": ["toolward.h"]];
+pub const SDK: &[File] = &files!["tools/c/toolward/" => "": ["testing.h", "toolward.h"]];
 
-pub const IGNORED: &str = "/tools/\n";
+pub const IGNORED: &str = "/tools/\n/a.out\n";
 
 pub fn compile(project: &Path, output: &Path) -> Result<()> {
     let mut zig = zig()?;

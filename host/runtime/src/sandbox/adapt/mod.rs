@@ -1,5 +1,7 @@
 //! Wraps a core module that is a WASI command into a component.
 
+mod answers;
+mod answers_adapter;
 mod go;
 
 use anyhow::{Context, ensure};
@@ -24,20 +26,29 @@ const EXIT_WIT: &str =
 
 pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     let exit = |(code,): (i32,)| Err::<(), _>(I32Exit(code).into());
-    linker.instance(EXIT_INTERFACE)?.func_wrap("exit", move |_, code| exit(code))
+    linker.instance(EXIT_INTERFACE)?.func_wrap("exit", move |_, code| exit(code))?;
+    answers::link(linker)
 }
 
 pub(super) fn into_component(module: &[u8]) -> anyhow::Result<Vec<u8>> {
-    let mut module = go::make_room(reroute_exit(module)?)?;
-    let mut resolve = wit_parser::Resolve::new();
-    let package = resolve.push_str("process.wit", EXIT_WIT)?;
-    let world = resolve.select_world(&[package], None)?;
-    wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
+    let module = embed_world(go::make_room(reroute_exit(module)?)?, EXIT_WIT)?;
     ComponentEncoder::default()
         .module(&module)?
         .adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER)?
+        .adapter(answers_adapter::NAME, &answers_adapter::module()?)?
         .encode()
-        .context("it imports what the host does not provide; a core module may import wasi_snapshot_preview1")
+        .context(
+            "it imports what the host does not provide; a core module may import wasi_snapshot_preview1 and toolward",
+        )
+}
+
+/// Records in a module the one world of `wit`, which gives its imports their types.
+fn embed_world(mut module: Vec<u8>, wit: &str) -> anyhow::Result<Vec<u8>> {
+    let mut resolve = wit_parser::Resolve::new();
+    let package = resolve.push_str("world.wit", wit)?;
+    let world = resolve.select_world(&[package], None)?;
+    wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
+    Ok(module)
 }
 
 fn reroute_exit(module: &[u8]) -> anyhow::Result<Vec<u8>> {
