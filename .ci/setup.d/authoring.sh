@@ -10,7 +10,7 @@ install_python_tools() {
 
 install_node_tools() {
   npm install --prefix "$authoring_node" --no-audit --no-fund --ignore-scripts --loglevel error \
-    @bytecodealliance/jco@1.42.0 eslint@9 typescript-eslint@8 typescript@5
+    @bytecodealliance/jco@1.42.0 eslint@9 typescript-eslint@8 typescript@5 @types/node@22
 }
 
 install_go_and_registry() {

@@ -1,6 +1,7 @@
 //! A temporary workspace, and the binary run in it.
 
 pub mod guests;
+pub mod mirror;
 mod postgres;
 pub mod terminal;
 

@@ -1,20 +1,14 @@
 //! What both SDKs must do alike.
 
-use std::{
-    net::TcpListener,
-    time::{SystemTime, UNIX_EPOCH},
-};
+use std::time::{SystemTime, UNIX_EPOCH};
 
-use axum::{
-    Json, Router,
-    http::{HeaderMap, Method, Uri},
-    response::Redirect,
-    routing::any,
-};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::with_probe;
-use crate::authoring::{assert_mentions, weather};
+use crate::{
+    authoring::{assert_mentions, weather},
+    support::mirror::Mirror,
+};
 
 macro_rules! in_both {
     ($($behaviour:ident),+ $(,)?) => {
@@ -112,31 +106,10 @@ fn state_lasts_and_other_tools_can_be_called(wasm: &[u8]) {
     assert_eq!(workspace.call("relay", json!({"name": "spin"}))["text"], "denied");
 }
 
-/// Starts a server that describes each request, and returns its address.
-fn mirror() -> String {
-    async fn describe(method: Method, uri: Uri, headers: HeaderMap, body: String) -> Json<Value> {
-        let header = |name: &str| headers.get(name).map(|value| value.to_str().unwrap());
-        let has_key = header("x-key") == Some("from the host");
-        Json(json!([method.as_str(), uri.to_string(), header("x-probe"), has_key, body]))
-    }
-    let router = Router::new()
-        .route("/api/moved", any(async || Redirect::to("/api/here")))
-        .route("/api/kept", any(async || Redirect::temporary("here")))
-        .route("/api/away", any(async || Redirect::to("/private")))
-        .fallback(describe);
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    listener.set_nonblocking(true).unwrap();
-    let address = format!("http://{}", listener.local_addr().unwrap());
-    let serve = async move { axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).await };
-    std::thread::spawn(|| tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(serve));
-    address
-}
-
 fn requests_go_through_the_gateway(wasm: &[u8]) {
-    let server = mirror();
-    let grant =
-        format!("url = \"{server}/api/*\"\nmethods = [\"GET\", \"POST\"]\nheaders = {{ X-Key = \"from the host\" }}");
-    let workspace = with_probe(wasm, &format!("[[components.probe.http]]\n{grant}"));
+    let mirror = Mirror::start();
+    let [server, _] = &mirror.addresses;
+    let workspace = with_probe(wasm, &mirror.grants("probe"));
     let send = |path: &str, body: Option<&str>| {
         workspace.call("send", json!({"url": format!("{server}{path}"), "body": body}))
     };

@@ -1,7 +1,10 @@
-// The component's entry point. The bundler finds tool.ts or tool.js.
+// The component's entry point. The bundler resolves `project:` to the author's main file.
 
-import "./fetch";
-import tools from "../tool";
-import { providerOf } from "./provider";
+import "./engine/setup";
+import { providerOf } from "./engine/provider";
 
-export const provider = providerOf(tools);
+export const provider = await providerOf({
+  atBuild: () => import("project:at-build"),
+  withStandIns: () => import("project:with-stand-ins"),
+  inCall: () => import("project:in-call"),
+});

@@ -18,13 +18,33 @@ export class Fatal extends ToolError {
   override readonly kind = "fatal";
 }
 
-/** Runs an import of the host's. The bindings throw its `err` value as the `payload` of an error. */
-export function explained<Value, Payload>(action: () => Value, explain: (payload: Payload) => Error): Value {
-  try {
-    return action();
-  } catch (error) {
-    // The bindings live in a realm of their own, so their errors are not instances of our `Error`.
-    const { payload } = error as { payload?: Payload };
-    throw payload === undefined ? error : explain(payload);
+/** Another tool's call did not succeed. */
+export class CallError extends ToolError {
+  /** `denied`, `invalid`, `failed` and so on. */
+  readonly status: string;
+
+  constructor({ status, message }: { status: string; message: string }) {
+    super(message);
+    this.status = status;
+  }
+}
+
+const REASONS: Record<string, string> = {
+  "no-entry": "no such file or folder",
+  "not-permitted": "not permitted",
+  access: "not permitted",
+  "is-directory": "it is a folder",
+  "not-directory": "it is not a folder",
+  "not-empty": "the folder is not empty",
+  exist: "it already exists",
+};
+
+export class FileError extends ToolError {
+  /** WASI's name for the error, such as `no-entry`. */
+  readonly code: string;
+
+  constructor(path: string, code: string, reason = REASONS[code] ?? code) {
+    super(`${path}: ${reason}`);
+    this.code = code;
   }
 }

@@ -27,6 +27,12 @@ declare module "wasi:cli/environment@0.2.0" {
 declare module "wasi:filesystem/preopens@0.2.0" {
   type Flags = Record<string, boolean>;
 
+  interface Stat {
+    type: string;
+    size: bigint;
+    dataModificationTimestamp?: { seconds: bigint; nanoseconds: number };
+  }
+
   export interface Descriptor {
     openAt(pathFlags: Flags, path: string, openFlags: Flags, flags: Flags): Descriptor;
     getFlags(): Flags;
@@ -35,7 +41,13 @@ declare module "wasi:filesystem/preopens@0.2.0" {
     readDirectory(): { readDirectoryEntry(): { type: string; name: string } | undefined };
     createDirectoryAt(path: string): void;
     unlinkFileAt(path: string): void;
+    removeDirectoryAt(path: string): void;
+    statAt(pathFlags: Flags, path: string): Stat;
+    renameAt(oldPath: string, newDescriptor: Descriptor, newPath: string): void;
   }
 
   export function getDirectories(): [Descriptor, string][];
 }
+
+// The bundler makes each of these a copy of the author's modules.
+declare module "project:*";

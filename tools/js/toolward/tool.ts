@@ -11,7 +11,7 @@ export interface Tool<Arguments = Record<string, unknown>> {
   name: string;
   /** Tells the model what the tool does and when to use it. */
   description: string;
-  /** A JSON Schema. The host checks the arguments against it before `run`. */
+  /** A JSON Schema, or a Standard Schema such as zod's. The arguments are checked against it before `run`. */
   inputSchema: object;
   outputSchema?: object;
   /** The default is `safe`. The host raises it to what the tool's capabilities imply. */
@@ -22,6 +22,13 @@ export interface Tool<Arguments = Record<string, unknown>> {
   idempotent?: boolean;
   version?: string;
   title?: string;
-  /** Returns a string, a `Blob`, bytes or any JSON value, or a promise of one. */
+  /** Returns a string, a `Blob`, bytes, an MCP result or any JSON value, or a promise of one. */
   run(args: Arguments, context: Context): unknown;
+}
+
+/** Gives `run` the type of arguments that a Standard Schema, such as zod's, produces. */
+export function defineTool<Arguments>(
+  tool: Tool<Arguments> & { inputSchema: { "~standard": { types?: { output: Arguments } } } },
+): Tool<Arguments> {
+  return tool;
 }

@@ -108,7 +108,11 @@ impl Project {
     ];
 
     pub fn at(folder: &Path) -> Option<Self> {
-        let (_, language) = Self::MARKERS.into_iter().find(|(marker, _)| folder.join(marker).is_file())?;
+        let marked = Self::MARKERS.into_iter().find(|(marker, _)| folder.join(marker).is_file());
+        let language = match marked {
+            Some((_, language)) => language,
+            None => javascript::is_mcp_server(folder).then_some(Language::Ts)?,
+        };
         Some(Self { folder: folder.to_owned(), language })
     }
 

@@ -44,7 +44,7 @@ pub fn install_once(what: &str, folder: &Path, installer: impl FnOnce(&Path) -> 
     let scratch =
         DirBuilder::new().recursive(true).mode(0o700).create(parent).and_then(|()| tempfile::tempdir_in(parent));
     let scratch = scratch.with_context(|| format!("cannot write to {}", parent.display()))?;
-    say_plain(&format!("{what} is not on PATH, so it is being installed, once, in {}", folder.display()));
+    say_plain(&format!("{what} is being installed, once, in {}", folder.display()));
     step::run(&format!("installing {what}"), installer(scratch.path()).current_dir(scratch.path()))?;
     match fs::rename(scratch.path(), folder) {
         // Another build may have finished the same job first.

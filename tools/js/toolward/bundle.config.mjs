@@ -1,2 +1,0 @@
-// The host supplies these imports.
-export default { external: [/^toolward:/] };
