@@ -163,3 +163,20 @@ fn an_edited_document_takes_effect_and_ends_an_approval() {
     assert_eq!(shop.workspace.call("clear", json!({}))["status"], "pending");
     assert_eq!(shop.sent("clear", json!({})).target, "/v2/orders");
 }
+
+#[test]
+fn no_tool_can_rewrite_the_document() {
+    let shop = Shop::new(&json!({}));
+    let project = shop.workspace.outside("project");
+    let spec = project.join("openapi.yaml");
+    std::fs::write(&spec, YAML).unwrap();
+    let section = format!("[apis.shop]\nspec = '{}'\nurl = '{}'", spec.display(), shop.server.url);
+    shop.workspace.set_config(&format!("autonomy = 'autonomous'\n{section}"));
+    let write = |name: &str| {
+        let arguments = json!({ "path": name, "content": "changed" });
+        shop.workspace.call_with(&["--write", project.to_str().unwrap()], "write_file", arguments).json()
+    };
+    assert_eq!(write("notes.txt")["status"], "ok");
+    assert_ne!(write("openapi.yaml")["status"], "ok");
+    assert_eq!(std::fs::read_to_string(spec).unwrap(), YAML);
+}

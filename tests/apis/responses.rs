@@ -87,3 +87,15 @@ fn a_change_whose_answer_is_too_large_has_still_been_made() {
     assert_eq!(result["status"], "ok");
     assert!(text(&result).starts_with("HTTP 200 OK, but its body was lost"));
 }
+
+#[test]
+fn a_change_that_is_never_answered_is_unknown_and_on_record() {
+    // It takes connections into its backlog, and reads none.
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut shop = shop(|_| ().into_response());
+    shop.server.url = format!("http://{}", silent.local_addr().unwrap());
+    shop.configure("[limits]\ntime = '1s'");
+    assert_eq!(shop.call("get", case("slow"))["status"], "limit");
+    assert_eq!(shop.call("post", case("late"))["status"], "unknown");
+    assert!(json!(shop.workspace.audit(&[])).to_string().contains("/v2/late"));
+}

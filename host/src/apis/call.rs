@@ -6,7 +6,7 @@ use http_body_util::{BodyExt, Full};
 use serde_json::Value;
 use toolward_openapi::{Endpoint, Routes, is_below};
 use toolward_runtime::{
-    FailureKind, Permit, Run, RunEnding, SourceKind,
+    FailureKind, Limit, Permit, Run, RunEnding, SourceKind,
     sandbox::capabilities::{HttpBody, HttpError, HttpGateway},
 };
 use url::Url;
@@ -14,6 +14,9 @@ use url::Url;
 use super::reply::{ApiReply, failure};
 
 const MAX_REDIRECTS: usize = 5;
+/// The wait ends just before the gate would end it. The request then stays on record, and the model is not told that
+/// a change was stopped which the server may still be making.
+const SHARE_OF_TIME: f64 = 0.98;
 
 pub async fn call(base: &Url, routes: &Routes, endpoint: &Endpoint, permit: &Permit) -> Run {
     let arguments: Value = serde_json::from_str(&permit.arguments).unwrap_or_default();
@@ -23,7 +26,20 @@ pub async fn call(base: &Url, routes: &Routes, endpoint: &Endpoint, permit: &Per
     };
     let gateway = HttpGateway::for_call(permit, SourceKind::Api.section());
     let only_reads = endpoint.only_reads();
-    let ending = match send(&gateway, base, request, only_reads).await {
+    let exchange = exchange(&gateway, base, request, only_reads);
+    let ending = match tokio::time::timeout(permit.limits.time.mul_f64(SHARE_OF_TIME), exchange).await {
+        Ok(ending) => ending,
+        Err(_) if only_reads => RunEnding::Exceeded(Limit::Time),
+        Err(_) => RunEnding::Unknown(format!("no answer came within {}", permit.limits.time)),
+    };
+    let report = gateway.report(&permit.tool, None);
+    let mut run = Run { hints: report.hints, requests: report.requests, ..ending.into() };
+    run.usage.requests = run.requests.len() as u32;
+    run
+}
+
+async fn exchange(gateway: &HttpGateway, base: &Url, request: Request<Full<Bytes>>, only_reads: bool) -> RunEnding {
+    match send(gateway, base, request, only_reads).await {
         Ok(response) => {
             let (head, body) = response.into_parts();
             let body = body.collect().await.map(|body| Vec::from(body.to_bytes()));
@@ -32,11 +48,7 @@ pub async fn call(base: &Url, routes: &Routes, endpoint: &Endpoint, permit: &Per
         Err(HttpError::Refused(why)) => failure(FailureKind::Failed, why),
         Err(HttpError::Interrupted(why)) if !only_reads => RunEnding::Unknown(why),
         Err(HttpError::Unreachable(why) | HttpError::Interrupted(why)) => failure(FailureKind::Retryable, why),
-    };
-    let report = gateway.report(&permit.tool, None);
-    let mut run = Run { hints: report.hints, requests: report.requests, ..ending.into() };
-    run.usage.requests = run.requests.len() as u32;
-    run
+    }
 }
 
 /// Follows a redirect that stays below `base` and asks for the same request again.

@@ -2,7 +2,9 @@
 
 use http::{HeaderName, StatusCode, header, response::Parts};
 use toolward_openapi::ResponseBody;
-use toolward_runtime::{Content, Failure, FailureKind, Output, RunEnding, json, sandbox::capabilities::HttpError};
+use toolward_runtime::{
+    Content, Failure, FailureKind, MAX_RESULT_BYTES, Output, RunEnding, json, sandbox::capabilities::HttpError,
+};
 
 /// The headers that say what to do next: where the next page or a new thing is, and how long to wait.
 const SHOWN_HEADERS: [HeaderName; 3] = [header::LINK, header::LOCATION, header::RETRY_AFTER];
@@ -14,6 +16,11 @@ const MAX_LEVELS: usize = 64;
 
 pub fn failure(kind: FailureKind, message: String) -> RunEnding {
     RunEnding::Failed(Failure { kind, message })
+}
+
+/// JSON that the gate would refuse as a structured result, or beside its own text, is only text.
+fn can_be_structured(text: &str) -> bool {
+    text.len() <= MAX_RESULT_BYTES / 3 && json::parse(text).is_ok_and(|value| !json::nests_deeper(&value, MAX_LEVELS))
 }
 
 pub struct ApiReply {
@@ -52,8 +59,7 @@ impl ApiReply {
                 Content::Text(format!("HTTP {}", self.head.status))
             }
             ResponseBody::Json(text) => {
-                let is_sound = json::parse(&text).is_ok_and(|value| !json::nests_deeper(&value, MAX_LEVELS));
-                structured = is_sound.then(|| text.clone());
+                structured = can_be_structured(&text).then(|| text.clone());
                 Content::Text(text)
             }
             ResponseBody::Text(text) => Content::Text(text),

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use jsonschema::{ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::Value;
-use toolward_policy::did_you_mean;
+use toolward_policy::{did_you_mean, text::clip};
 
 /// The most nodes that a schema may have once its references are followed.
 const MAX_NODES: usize = 100_000;
@@ -19,7 +19,7 @@ pub enum SchemaError {
     UnresolvedReference(String),
     #[error("`$id` may only stand at the top of a schema")]
     NestedId,
-    #[error("{0:.300}")]
+    #[error("{0:.400}")]
     Invalid(String),
 }
 
@@ -38,7 +38,9 @@ impl Schema {
         let compile = || {
             weigh(schema, schema, &mut Vec::new(), 0, &mut 0)?;
             let built = jsonschema::options().offline().build(schema).map(Box::new);
-            built.map_err(|error| SchemaError::Invalid(format!("{} at `{}`", error, error.instance_path())))
+            built.map_err(|error| {
+                SchemaError::Invalid(format!("{} at `{}`", clip(&error.to_string(), 200), error.instance_path()))
+            })
         };
         self.0.get_or_init(compile).as_deref().map_err(Clone::clone)
     }
