@@ -7,6 +7,7 @@ use axum::{
 use serde_json::{Value, json};
 
 use super::{ApiServer, KEY, Received, Shop, document, text};
+use crate::mcp::serving::Piped;
 
 fn shop(answer: impl Fn(&Received) -> Response + Clone + Send + Sync + 'static) -> Shop {
     let responses = json!({ "200": { "content": { "text/csv": {}, "application/json": {} } } });
@@ -98,4 +99,15 @@ fn a_change_that_is_never_answered_is_unknown_and_on_record() {
     assert_eq!(shop.call("get", case("slow"))["status"], "limit");
     assert_eq!(shop.call("post", case("late"))["status"], "unknown");
     assert!(json!(shop.workspace.audit(&[])).to_string().contains("/v2/late"));
+}
+
+#[test]
+fn an_older_mcp_client_gets_a_list_only_as_text() {
+    let shop = shop(|request| {
+        axum::Json(if request.target == "/v2/list" { json!([1]) } else { json!({ "a": 1 }) }).into_response()
+    });
+    let mut client = Piped::start(&shop.workspace);
+    assert_eq!(client.call("get", case("one"))["structuredContent"], json!({ "a": 1 }));
+    let list = client.call("get", case("list"));
+    assert_eq!((list.get("structuredContent"), &list["content"][0]["text"]), (None, &json!("[1]")));
 }

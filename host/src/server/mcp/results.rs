@@ -17,7 +17,14 @@ pub fn result_of(
     let is_success = matches!(status, Status::Ok | Status::DryRun);
     // Clients throw away a success that lacks the structured content which its tool promises.
     let is_error = !is_success || (structured.is_none() && has_output_schema());
-    result.structured_content = structured;
+    // An older client refuses the whole result if this is not an object, as a list from an API is not.
+    match structured {
+        Some(value) if value.is_object() || *version >= ProtocolVersion::V_2026_07_28 => {
+            result.structured_content = Some(value);
+        }
+        Some(value) if result.content.is_empty() => result.content.push(ContentBlock::text(value.to_string())),
+        _ => {}
+    }
     if status == Status::Ok && is_error {
         let note =
             "The call succeeded, and only its structured result was too large to pass on. Do not repeat a change.";
