@@ -2,7 +2,7 @@
 
 mod budgets;
 mod healing;
-mod mock;
+pub mod mock;
 mod providers;
 mod quirks;
 mod real_model;
@@ -77,7 +77,7 @@ fn resume(workspace: &Workspace, report: &Value) -> Command {
 }
 
 /// `run --json` against a mock, with its key in the provider's variable.
-fn served(workspace: &Workspace, mock: &Mock) -> Command {
+pub fn served(workspace: &Workspace, mock: &Mock) -> Command {
     let mut command = workspace.command(&["run", "--json", "a task", "--base-url", &mock.url]);
     command.args(["--model", &mock.wire.model()]).env(mock.wire.names().1, KEY);
     command

@@ -5,6 +5,7 @@ mod documents;
 mod parameters;
 mod responses;
 mod schemas;
+mod search;
 mod server;
 
 use serde_json::{Value, json};

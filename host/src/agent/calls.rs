@@ -4,7 +4,7 @@ use anyhow::Result;
 use futures::future::try_join_all;
 use tokio_util::sync::CancellationToken;
 use toolward_policy::Decision;
-use toolward_runtime::{Arguments, Outcome, Request, Status, store::Approval};
+use toolward_runtime::{Arguments, Outcome, RESERVED_NAMES, Request, Status, store::Approval};
 
 use super::{
     budget::BudgetKind,
@@ -15,6 +15,7 @@ use super::{
     transcript::{CallResult, TranscriptEntry},
     work::{Agent, with_time_limit},
 };
+use crate::search::FIND_TOOLS;
 
 const MAX_AT_ONCE: u64 = 16;
 
@@ -26,6 +27,8 @@ enum CallMode {
     Alone,
     /// It is the model's own question to that person.
     Question,
+    /// It is a search of the tools.
+    Search,
     /// Not at all. It is only recorded, with this reason.
     Intercepted(String),
 }
@@ -42,6 +45,7 @@ impl Agent {
                 self.pass(requests, stop).await?
             }
             CallMode::Question => vec![self.ask_user(&first.arguments, stop).await],
+            CallMode::Search => vec![self.finder.find(&self.catalog, |tool| self.is_offered(tool), &first.arguments)],
             CallMode::Intercepted(why) => {
                 let outcome = self.gate.refuse(&self.caller, request(), why.clone()).await;
                 // A call that is merely malformed is no search for a way round the rules.
@@ -77,7 +81,7 @@ impl Agent {
     ) -> Outcome {
         let open = self.session.conversation.open_calls().take(self.budget_left(BudgetKind::Calls) as usize);
         let later = open.filter(|(later, call)| *later > index && self.interception(call).is_none());
-        let later: Vec<_> = later.map(|(index, call)| self.request(index, call, stop)).collect();
+        let later: Vec<_> = later.map(|(index, call)| self.request(index, &call, stop)).collect();
         let (request, asker) = (self.request(index, call, stop), Some(self.frontend.asker()));
         let outcome = self.gate.ask_and_pass_again(&self.caller, request, pending, &later, asker).await;
         self.session.totals.elapsed += outcome.usage.time;
@@ -98,9 +102,9 @@ impl Agent {
         let allowed = self.budget_left(BudgetKind::Calls).min(MAX_AT_ONCE);
         let mut calls = Vec::new();
         for (index, call) in self.session.conversation.open_calls().take(allowed as usize) {
-            match self.call_mode(call) {
-                CallMode::Together => calls.push((index, call.clone())),
-                mode if calls.is_empty() => return (vec![(index, call.clone())], mode),
+            match self.call_mode(&call) {
+                CallMode::Together => calls.push((index, call.into_owned())),
+                mode if calls.is_empty() => return (vec![(index, call.into_owned())], mode),
                 _ => break,
             }
         }
@@ -124,6 +128,9 @@ impl Agent {
                 "{} was withdrawn for this task, because it failed.",
                 call.tool
             )));
+        }
+        if call.tool == FIND_TOOLS {
+            return Some(CallMode::Search);
         }
         if call.tool == QUESTION_TOOL && self.caller.attended {
             return Some(CallMode::Question);
@@ -172,10 +179,11 @@ impl Agent {
     pub(super) async fn abandon_calls(&mut self) -> Result<()> {
         let cancelled = CancellationToken::new();
         cancelled.cancel();
-        let open: Vec<_> = self.session.conversation.open_calls().map(|(index, call)| (index, call.clone())).collect();
+        let open: Vec<_> =
+            self.session.conversation.open_calls().map(|(index, call)| (index, call.into_owned())).collect();
         for (index, call) in open {
             let outcome = match call.flaw {
-                None if call.tool != QUESTION_TOOL => {
+                None if !RESERVED_NAMES.contains(&call.tool.as_str()) => {
                     self.gate.call(&self.caller, self.request(index, &call, &cancelled)).await
                 }
                 _ => Outcome::ended(Status::Cancelled, "the call did not start"),

@@ -1,12 +1,13 @@
 //! What the model is shown of a session, kept within its context window.
 
-use std::collections::VecDeque;
+use std::{borrow::Cow, collections::VecDeque};
 
 use serde_json::Value;
 use toolward_policy::text::start_of;
 
 use super::{
     model::{ModelCall, ModelReply},
+    search::unwrapped,
     transcript::{CallResult, ResultImage},
 };
 
@@ -116,10 +117,10 @@ impl Conversation {
     }
 
     /// The calls of the last reply that have no result yet, with their positions.
-    pub fn open_calls(&self) -> impl Iterator<Item = (usize, &ModelCall)> {
+    pub fn open_calls(&self) -> impl Iterator<Item = (usize, Cow<'_, ModelCall>)> {
         let calls =
             self.last_step().into_iter().flat_map(|step| step.reply.calls.iter().zip(&step.results).enumerate());
-        calls.filter(|(_, (_, result))| result.is_none()).map(|(index, (call, _))| (index, call))
+        calls.filter(|(_, (_, result))| result.is_none()).map(|(index, (call, _))| (index, unwrapped(call)))
     }
 
     /// Makes the conversation fit `room` bytes as far as it can, and says whether that took anything out.

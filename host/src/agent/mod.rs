@@ -12,6 +12,7 @@ pub mod model;
 mod question;
 mod recovery;
 pub mod report;
+mod search;
 pub mod session;
 pub mod settings;
 mod start;

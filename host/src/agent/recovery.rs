@@ -4,13 +4,14 @@ use anyhow::Result;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use tokio_util::sync::CancellationToken;
 use toolward_policy::{Decision, Risk};
-use toolward_runtime::{Arguments, Content, Digest, FailureKind, Outcome, Request, SourceKind, Status, json};
+use toolward_runtime::{
+    Arguments, Content, Digest, FailureKind, Outcome, RESERVED_NAMES, Request, SourceKind, Status, json,
+};
 
 use super::{
     budget::BudgetKind,
     frontend::AgentEvent,
     model::{LanguageModel, MAX_LEVELS, ModelCall},
-    question::QUESTION_TOOL,
     transcript::{CallResult, ResultImage, ToolFault},
     work::Agent,
 };
@@ -78,7 +79,9 @@ impl Agent {
         let totals = &self.session.totals;
         let is_known = self.catalog.tools.contains_key(call.tool.as_str());
         match (outcome.status, outcome.failure) {
-            (Status::Invalid, _) if !is_known && call.tool != QUESTION_TOOL => Some(ToolFault::NotOffered),
+            (Status::Invalid, _) if !is_known && !RESERVED_NAMES.contains(&call.tool.as_str()) => {
+                Some(ToolFault::NotOffered)
+            }
             (Status::Denied, _) if totals.withdrawn.contains(&call.tool) => Some(ToolFault::NotOffered),
             (_, Some(FailureKind::InvalidInput)) => None,
             (_, Some(FailureKind::Fatal)) => Some(ToolFault::Withdrawn),

@@ -16,6 +16,7 @@ use toolward_runtime::{
 use super::{
     budget::{BudgetKind, BudgetLimit, SpentBudget},
     conversation::Conversation,
+    search::unwrapped,
     settings::SessionSettings,
     totals::TaskTotals,
     transcript::{TranscriptEntry, TranscriptLine},
@@ -126,7 +127,7 @@ impl AgentSession {
             }
             TranscriptEntry::Result(result) => {
                 if let Some(call) = self.conversation.last_step().and_then(|step| step.reply.calls.get(result.call)) {
-                    self.totals.count_result(call, &result);
+                    self.totals.count_result(&unwrapped(call), &result);
                 }
                 result.count_in(&mut self.unsuccessful);
                 self.conversation.push_result(result);

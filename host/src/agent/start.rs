@@ -14,7 +14,7 @@ use super::{
     settings::{AgentOptions, SessionSettings},
     work::Agent,
 };
-use crate::{open_gate, terminal::usage, workspace::Workspace};
+use crate::{open_gate, search::ToolFinder, terminal::usage, workspace::Workspace};
 
 impl Agent {
     /// For `run` and `chat`.
@@ -59,7 +59,17 @@ impl Agent {
         });
         session.settings.system = settings.system.as_deref().map(|text| catalog.secrets.scrub(text).into_owned());
         let window = usize::try_from(model.window()).unwrap_or(usize::MAX).saturating_mul(BYTES_PER_TOKEN);
-        Ok(Self { gate, catalog, model, session, caller, unsendable: Default::default(), window, frontend })
+        Ok(Self {
+            gate,
+            catalog,
+            finder: ToolFinder::default(),
+            model,
+            session,
+            caller,
+            unsendable: Default::default(),
+            window,
+            frontend,
+        })
     }
 }
 

@@ -11,10 +11,11 @@ use super::{
     model::{FailureCause, OfferedTool, Prompt, ReplyEnd, RequestFailure},
     question::question_tool,
     report::TaskEnding,
+    search,
     transcript::TranscriptEntry,
     work::{Agent, with_time_limit},
 };
-use crate::workspace::bundled;
+use crate::{search::ToolListing, workspace::bundled};
 
 /// Empty replies in a row before a run gives up.
 const MAX_EMPTY_REPLIES: u32 = 3;
@@ -22,9 +23,12 @@ const MAX_EMPTY_REPLIES: u32 = 3;
 impl Agent {
     /// Asks the model for one reply.
     pub(super) async fn step(&mut self, stop: &CancellationToken) -> Result<Option<TaskEnding>> {
-        let tools: Vec<_> = self.offered().cloned().collect();
-        let mut offers: Vec<_> = tools.iter().map(|tool| OfferedTool::of(tool)).collect();
-        offers.extend((self.caller.attended && !tools.is_empty()).then(question_tool));
+        // A tool that drops out makes no room for another source, or the whole list would change with it.
+        let listing = ToolListing::new(self.catalog.tools.values().filter(|tool| self.is_granted(tool)));
+        let listed = listing.listed.iter().filter(|tool| !self.has_dropped_out(tool));
+        let mut offers: Vec<_> = listed.map(|tool| OfferedTool::of(tool)).collect();
+        offers.extend(listing.search_tools.iter().map(search::offer));
+        offers.extend((self.caller.attended && !offers.is_empty()).then(question_tool));
         let system = self.system_prompt();
         let fixed = system.len() + offers.iter().map(OfferedTool::size).sum::<usize>();
         self.session.conversation.fit(self.window.saturating_sub(fixed));
@@ -96,10 +100,19 @@ impl Agent {
 
     /// The tools that the model may be shown, less those that could only fail.
     pub fn offered(&self) -> impl Iterator<Item = &Arc<Tool>> {
-        self.catalog.visible(&self.caller).filter(|tool| {
-            let name = &*tool.name;
-            !(self.session.totals.withdrawn.contains(name) || self.unsendable.contains(name) || lacks_grant(tool))
-        })
+        self.catalog.tools.values().filter(|tool| self.is_offered(tool))
+    }
+
+    pub(super) fn is_offered(&self, tool: &Tool) -> bool {
+        self.is_granted(tool) && !self.has_dropped_out(tool)
+    }
+
+    fn is_granted(&self, tool: &Tool) -> bool {
+        self.catalog.hidden(tool, &self.caller).is_none() && !lacks_grant(tool)
+    }
+
+    fn has_dropped_out(&self, tool: &Tool) -> bool {
+        self.session.totals.withdrawn.contains(&*tool.name) || self.unsendable.contains(&*tool.name)
     }
 }
 

@@ -19,10 +19,12 @@ use super::{
     session::AgentSession,
     transcript::TranscriptEntry,
 };
+use crate::search::ToolFinder;
 
 pub struct Agent {
     pub gate: Gate,
     pub catalog: Arc<Catalog>,
+    pub(super) finder: ToolFinder,
     pub model: LanguageModel,
     pub session: AgentSession,
     pub caller: Caller,

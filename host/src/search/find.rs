@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use toolward_policy::text::{clip, start_of};
-use toolward_runtime::{Caller, Catalog, Outcome, Status, Tool};
+use toolward_runtime::{Catalog, Outcome, Status, Tool};
 
 use super::{CALL_TOOL, FIND_TOOLS, index::SearchIndex, outline::outline_within};
 
@@ -27,21 +27,21 @@ const ALONE: Room = Room { description_bytes: usize::MAX, schema_bytes: 40_000 }
 pub struct ToolFinder(Mutex<Option<(Weak<Catalog>, Arc<SearchIndex>)>>);
 
 impl ToolFinder {
-    /// Only tools that `caller` may be shown are found.
-    pub fn find(&self, catalog: &Arc<Catalog>, caller: &Caller, arguments: &Value) -> Outcome {
+    /// Only the tools that `is_offered` are found. It must be false for every tool that is hidden from the caller.
+    pub fn find(&self, catalog: &Arc<Catalog>, is_offered: impl Fn(&Tool) -> bool, arguments: &Value) -> Outcome {
         let query = arguments.get("query").and_then(Value::as_str).map(str::trim).filter(|query| !query.is_empty());
         let Some(query) = query else {
             return Outcome::ended(Status::Invalid, format!("{FIND_TOOLS} needs `query`, a few words for one action"));
         };
         let limit = arguments.get("limit").and_then(Value::as_u64);
         let limit = limit.map_or(USUAL_RESULTS, |limit| limit.clamp(1, MAX_RESULTS as u64) as usize);
-        let is_visible = |tool: &&Arc<Tool>| catalog.hidden(tool, caller).is_none();
+        let is_offered = |tool: &&Arc<Tool>| is_offered(tool);
 
-        let named = catalog.tools.get(query).filter(is_visible);
+        let named = catalog.tools.get(query).filter(is_offered);
         let index = self.index_of(catalog);
         // A name such as `search` is also a word, so others may follow the tool that has it.
         let is_also_a_word = query.chars().all(char::is_lowercase);
-        let ranked = index.rank(start_of(query, MAX_QUERY_BYTES)).filter(is_visible);
+        let ranked = index.rank(start_of(query, MAX_QUERY_BYTES)).filter(is_offered);
         let others = ranked.filter(|tool| named.is_none() || (is_also_a_word && *tool.name != *query));
         let described = named.map(|tool| describe(tool, &ALONE)).into_iter();
         let tools: Vec<_> = described.chain(others.map(|tool| describe(tool, &AMONG_OTHERS))).take(limit).collect();

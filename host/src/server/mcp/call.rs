@@ -53,7 +53,8 @@ impl Handler {
                 }
             }
             if name == FIND_TOOLS {
-                return Ok(result_of(finder.find(&catalog, &self.caller, &arguments), &version, || false).into());
+                let found = finder.find(&catalog, |tool| catalog.hidden(tool, &self.caller).is_none(), &arguments);
+                return Ok(result_of(found, &version, || false).into());
             }
         }
 
