@@ -14,8 +14,8 @@ use url::Url;
 use super::reply::{ApiReply, failure};
 
 const MAX_REDIRECTS: usize = 5;
-/// The wait ends just before the gate would end it. The request then stays on record, and the model is not told that
-/// a change was stopped which the server may still be making.
+/// The wait ends just before the gate would end it. The gate would tell the model that a change was stopped, which the
+/// server may still be making.
 const SHARE_OF_TIME: f64 = 0.98;
 
 pub async fn call(base: &Url, routes: &Routes, endpoint: &Endpoint, permit: &Permit) -> Run {
