@@ -10,8 +10,8 @@ LAYERS = {
     "host/runtime/src": ["call", "store", "changes", "sandbox", "catalog", "gate"],
     "host/src": [
         "terminal",
-        "workspace",
-        "programs search",
+        "workspace authoring/project",
+        "programs run_python search",
         "apis federation",
         "open_gate",
         "agent authoring server",
@@ -55,6 +55,9 @@ def used_paths(crate: Path, file: Path) -> Iterator[Path]:
 
 def module_in(folder: Path, place: Path) -> str | None:
     parts = place.relative_to(folder).parts if place.is_relative_to(folder) else ()
+    # The compilers are a layer of their own, since opening a gate may have to build run_python.
+    if parts[:2] == ("authoring", "project"):
+        return "authoring/project"
     return parts[0].removesuffix(".rs") if parts else None
 
 

@@ -1,21 +1,10 @@
-# Lints and type-checks the SDKs, the templates and run_python.
+# Lints and type-checks the SDKs and templates, but for Python's.
 (
   set -euo pipefail
-  python_bin="$CI_TOOLS/authoring-venv/bin"
   node_bin="$CI_TOOLS/authoring-node/node_modules/.bin"
   # Under the Node tools' folder, so that ESLint finds its plug-in.
   scratch="$(mktemp -d -p "$CI_TOOLS/authoring-node")"
   trap 'rm -rf "$scratch"' EXIT
-
-  python_sources=(tools/python/toolward tools/run_python/tool.py tools/templates/python/tool.py tests/authoring/probes/tool.py)
-  "$python_bin/ruff" check --no-cache --config tools/python/ruff.toml "${python_sources[@]}"
-  "$python_bin/ruff" format --no-cache --check --config tools/python/ruff.toml "${python_sources[@]}"
-  "$python_bin/componentize-py" --quiet -d wit -d tools/python/toolward/wit -w toolward:python/python-tool bindings "$scratch/bindings"
-  # The generated bindings give the types, but are not ours to check.
-  printf '[mypy]\nstrict = True\n[mypy-wit_world.*,componentize_py_types.*,componentize_py_async_support.*]\nfollow_imports = silent\n' > "$scratch/mypy.ini"
-  for source in "${python_sources[@]}"; do
-    MYPYPATH="tools/python:$scratch/bindings" "$python_bin/mypy" --config-file "$scratch/mypy.ini" --cache-dir "$scratch/mypy" "$source"
-  done
 
   project="$scratch/js"
   mkdir -p "$project/js"

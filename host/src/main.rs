@@ -7,6 +7,7 @@ mod cli;
 mod federation;
 mod open_gate;
 mod programs;
+mod run_python;
 mod search;
 mod server;
 mod terminal;

@@ -8,7 +8,7 @@ use crate::{
     apis::Apis,
     federation::{Patience, Servers},
     programs::{Commands, HostFolders},
-    terminal,
+    run_python, terminal,
     workspace::Workspace,
 };
 
@@ -17,7 +17,9 @@ fn open(workspace: &Workspace, patience: Patience) -> anyhow::Result<(Gate, Arc<
     let servers = Arc::new(Servers::new(host.clone(), patience));
     let apis = Apis::new(workspace.dir.clone(), workspace.home.cache.clone());
     let providers: Vec<Arc<dyn ToolProvider>> = vec![servers.clone(), Arc::new(Commands(host)), Arc::new(apis)];
-    Ok((Gate::new(GateOptions { providers, ..workspace.gate_options()? })?, servers))
+    let mut options = workspace.gate_options()?;
+    options.built_in.extend(run_python::component(workspace)?);
+    Ok((Gate::new(GateOptions { providers, ..options })?, servers))
 }
 
 /// A gate for serving, whose calls wait until `load` is given a configuration.

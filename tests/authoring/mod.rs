@@ -6,7 +6,6 @@ mod compiled;
 mod pin;
 mod projects;
 mod registry;
-mod run_python;
 mod scripted;
 mod shipping;
 

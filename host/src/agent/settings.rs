@@ -87,7 +87,8 @@ impl SessionSettings {
         if self.folders.canonical()? != self.folders {
             return Err(usage("a folder of this session has become a link to another place; start a new session"));
         }
-        let Folders { read, write } = options.folders.canonical()?;
+        let Folders { read, write, python } = options.folders.canonical()?;
+        self.folders.python |= python;
         for (given, kept) in [(read, &mut self.folders.read), (write, &mut self.folders.write)] {
             let new: Vec<_> = given.into_iter().filter(|folder| !kept.contains(folder)).collect();
             kept.extend(new);

@@ -15,11 +15,14 @@ pub struct FolderFlags {
     /// Let the bundled file tools read and change this folder
     #[arg(long, value_name = "PATH")]
     write: Vec<PathBuf>,
+    /// Offer run_python, which sees the same folders and can call the other tools
+    #[arg(long)]
+    python: bool,
 }
 
 impl From<FolderFlags> for Folders {
-    fn from(FolderFlags { read, write }: FolderFlags) -> Self {
-        Self { read, write }
+    fn from(FolderFlags { read, write, python }: FolderFlags) -> Self {
+        Self { read, write, python }
     }
 }
 

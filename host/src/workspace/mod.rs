@@ -4,6 +4,7 @@ pub mod bundled;
 mod dotenv;
 mod home;
 mod options;
+mod python;
 pub mod starter;
 
 use std::{
@@ -14,9 +15,10 @@ use std::{
 
 pub use home::Home;
 pub use options::{Folders, Narrowing, OnAsk};
+pub use python::RUN_PYTHON;
 use toolward_policy::{
     Config,
-    config::{FileGrant, Secret},
+    config::{FileGrant, Python, Secret},
     text::without_byte_order_mark,
 };
 use toolward_runtime::{GateOptions, Store, component_files, sandbox::capabilities::Boundaries, store::Location};
@@ -42,6 +44,8 @@ pub struct Workspace {
     pub home: Home,
     dotenv: HashMap<String, String>,
     folders: Vec<FileGrant>,
+    /// The settings of the host's own `run_python`, if it is offered.
+    pub python: Option<Python>,
     store: Store,
 }
 
@@ -137,10 +141,12 @@ impl Workspace {
             // If this fails, so does the store's first use, which says why.
             let _ = home.create_store(&dir);
         }
-        Ok(Self { dir, config, home, dotenv, folders: Vec::new(), store: Store::new(location) })
+        let store = Store::new(location);
+        let workspace = Self { dir, config, home, dotenv, folders: Vec::new(), python: None, store };
+        workspace.with_folders(&Folders::default())
     }
 
-    /// Adds the grants of `--read` and `--write`.
+    /// Adds the grants of `--read`, `--write` and `--python`.
     pub fn with_folders(mut self, folders: &Folders) -> anyhow::Result<Self> {
         self.folders = folders.grants()?;
         for grant in &self.folders {
@@ -148,6 +154,7 @@ impl Workspace {
             let flag = if grant.write { "--write" } else { "--read" };
             boundaries.check(grant).map_err(|why| usage(format!("{flag} {}: {why}", grant.path)))?;
         }
+        self.python = python::settings(&self.dir, &self.config, folders.python);
         self.config = self.grant_folders(self.config.clone());
         Ok(self)
     }
@@ -158,6 +165,9 @@ impl Workspace {
             grants.files.splice(0..0, self.folders.iter().cloned());
             // A pin is for the file in tools/, which the binary's own copy stands in for.
             grants.sha256 = None;
+        }
+        if self.python.is_some() {
+            python::grant(&mut config);
         }
         config
     }
@@ -171,6 +181,7 @@ impl Workspace {
     pub fn reread_config(&self) -> anyhow::Result<Config> {
         let config = read_config(&self.dir, &read_dotenv(&self.dir.join(ENV_FILE))?)?;
         anyhow::ensure!(config.store == self.config.store, "`store` has changed, which takes a restart");
+        anyhow::ensure!(config.python == self.config.python, "[python] has changed, which takes a restart");
         Ok(self.grant_folders(config))
     }
 

@@ -18,6 +18,9 @@ pub struct Folders {
     pub read: Vec<PathBuf>,
     /// Let the bundled file tools read and change this folder
     pub write: Vec<PathBuf>,
+    /// Offer `run_python`, with the same folders
+    #[serde(default)]
+    pub python: bool,
 }
 
 /// The folder's real path. A link comes before it under its own name, which is how people will spell paths in it.
@@ -48,12 +51,12 @@ impl Folders {
             }
             anyhow::Ok(folders)
         };
-        Ok(Self { read: resolve("--read", &self.read)?, write: resolve("--write", &self.write)? })
+        Ok(Self { read: resolve("--read", &self.read)?, write: resolve("--write", &self.write)?, python: self.python })
     }
 
     /// Each folder appears at its own path, so the paths that people type work. Relative ones start at the first.
     pub(super) fn grants(&self) -> anyhow::Result<Vec<FileGrant>> {
-        let Self { read, write } = self.canonical()?;
+        let Self { read, write, .. } = self.canonical()?;
         let mut grants: Vec<FileGrant> = Vec::new();
         for folder in write.iter().chain(&read) {
             let path = folder.to_str().filter(|path| !path.contains("{user}"));

@@ -1,7 +1,6 @@
 """Write a toolward tool as a decorated function.
 
-This module needs no WebAssembly, so a tool's functions can be tested with any Python.
-`toolward.http`, `toolward.state` and `toolward.host` work only inside the sandbox.
+The package needs no WebAssembly, so a tool's functions can be tested with any Python: see `toolward.testing`.
 """
 
 from ._results import Blob, Context, Fatal, InvalidInput, Retryable, ToolError

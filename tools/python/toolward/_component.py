@@ -1,17 +1,22 @@
 """The component's entry point. Everything at the top level runs once, before the snapshot."""
 
+import base64
 import gc
 import importlib
 import json
-import traceback
+import pkgutil
+import sys
 from typing import Any
 
 from componentize_py_types import Err
-from wit_world import exports
+from wit_world import exports, imports
 from wit_world.exports import provider as wit
 
-from . import _snapshot
-from ._results import Blob, Context, Fatal, InvalidInput, Retryable, ToolError
+from . import _connection, _failures
+from ._results import Blob, ContentBlocks, Context, Fatal, InvalidInput, Retryable, ToolError
+from ._sandbox import libraries, stored_files
+from ._sandbox.project import Project
+from ._sandbox.real_host import RealHost
 from ._schema import to_json
 from ._tool import TOOLS, Tool
 
@@ -24,15 +29,11 @@ class Provider(exports.Provider):
 
     def call(self, name: str, arguments: str, context: wit.CallContext) -> wit.Output:
         try:
-            _snapshot.reseed()
-            tool = TOOLS[name]
-            try:
-                values = tool.arguments.load(json.loads(arguments))
-            except ValueError as error:
-                raise InvalidInput(error) from None
-            if tool.context_parameter:
-                values[tool.context_parameter] = Context(context.call_id, context.user, context.session)
-            return _output(tool.function(**values))
+            _connection.connected = RealHost()
+            _PROJECT.start_call()
+            return _output(
+                TOOLS[name].run(json.loads(arguments), Context(context.call_id, context.user, context.session))
+            )
         except BaseException as error:
             raise Err(_failure(error)) from None
 
@@ -46,8 +47,19 @@ def _output(result: Any) -> wit.Output:
         result = Blob(result)
     if isinstance(result, Blob):
         return wit.Output([wit.Content_Blob(wit.Blob(result.mime_type, bytes(result.data)))], None)
+    if isinstance(result, ContentBlocks):
+        structured = None if result.structured is None else _well_formed(_encode(result.structured))
+        return wit.Output([_content(block) for block in result.blocks], structured)
     text = _well_formed(_encode(result))
     return wit.Output([wit.Content_Text(text)], text)
+
+
+def _content(block: dict[str, Any]) -> wit.Content:
+    if block["type"] == "text":
+        return wit.Content_Text(_well_formed(block["text"]))
+    if block["type"] in ("image", "audio"):
+        return wit.Content_Blob(wit.Blob(block["mimeType"], base64.b64decode(block["data"])))
+    return wit.Content_Other(_well_formed(_encode(block)))
 
 
 def _failure(error: BaseException) -> wit.Failure:
@@ -60,9 +72,9 @@ def _failure(error: BaseException) -> wit.Failure:
         return wit.Failure_Fatal(message)
     if isinstance(error, ToolError):
         return wit.Failure_Failed(message)
-    # The operator's log gets the traceback, and the model only the message.
-    traceback.print_exception(type(error), error, error.__traceback__ and error.__traceback__.tb_next)
-    return wit.Failure_Failed(f"{type(error).__name__}: {message}" if message else type(error).__name__)
+    # The operator's log gets the traceback, and the model only the author's line.
+    print(_failures.trace(error), file=sys.stderr)
+    return wit.Failure_Failed(_well_formed(_failures.describe(error)))
 
 
 def _well_formed(text: str) -> str:
@@ -75,7 +87,7 @@ def _describe(name: str, tool: Tool) -> wit.ToolInfo:
         name=name,
         version=tool.version,
         description=tool.description,
-        input_schema=_encode(tool.arguments.schema),
+        input_schema=_encode(tool.input_schema),
         output_schema=_encode(tool.output_schema) if tool.output_schema else None,
         risk=wit.Risk[tool.risk.upper()],
         idempotent=tool.idempotent,
@@ -84,15 +96,28 @@ def _describe(name: str, tool: Tool) -> wit.ToolInfo:
     )
 
 
-# A tool may import these inside a function, so that its module also loads outside the sandbox.
-for _module in ("host", "http", "state"):
-    importlib.import_module(f"toolward.{_module}")
-with _snapshot.noting_unseeded_generators():
-    importlib.import_module("tool")
-if not TOOLS:
-    raise LookupError("tool.py has no function marked with @tool")
+def _take_snapshot() -> Project:
+    libraries.prepare()
+    stored_files.intercept()
+    for module in ("host", "http", "state"):
+        importlib.import_module(f"toolward.{module}")
+    # componentize-py looks for these after this module has run, when their folder can no longer be searched.
+    for binding in pkgutil.iter_modules(imports.__path__, f"{imports.__name__}."):
+        importlib.import_module(binding.name)
+    project = Project()
+    try:
+        project.import_for_snapshot()
+    except ImportError as error:
+        if _failures.native_cause(error):
+            raise ImportError(_failures.describe(error)) from None
+        raise
+    libraries.finish()
+    stored_files.store()
+    return project
+
+
+_PROJECT = _take_snapshot()
 _DESCRIPTIONS = [_describe(name, tool) for name, tool in TOOLS.items()]
-_snapshot.keep_importable()
 # A collection in a call would otherwise write to every page of the snapshot.
 gc.collect()
 gc.freeze()

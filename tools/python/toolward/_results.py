@@ -1,6 +1,7 @@
 """What a tool receives beside its arguments, and what it may return or raise."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -35,3 +36,27 @@ class Retryable(ToolError):
 
 class Fatal(ToolError):
     """No call will succeed, as when a key is revoked. The tool is withdrawn for the task."""
+
+
+@dataclass(frozen=True)
+class ContentBlocks:
+    """A result in MCP's own form."""
+
+    blocks: list[dict[str, Any]]
+    structured: Any
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What another tool returned."""
+
+    text: str
+    structured: Any
+
+
+class CallError(ToolError):
+    """Another tool's call did not succeed. `status` is `denied`, `invalid`, `failed` and so on."""
+
+    def __init__(self, status: str, message: str) -> None:
+        super().__init__(message)
+        self.status = status

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from . import _docstring
+from . import _docstring, _pydantic
 
 Json = dict[str, Any]
 REQUIRED: Any = object()
@@ -69,6 +69,8 @@ _JSON_TYPES: dict[str, tuple[type, ...]] = {
 def shape_of(hint: Any, parents: tuple[Any, ...] = ()) -> Shape:
     """`parents` are the records that enclose this hint."""
     origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if _pydantic.is_used_in(hint):
+        return _annotated(Shape(*_pydantic.schema_and_loader(hint)), arguments[1:] if origin is Annotated else ())
     if origin is Annotated:
         return _annotated(shape_of(arguments[0], parents), arguments[1:])
     if origin in (typing.Required, typing.NotRequired):
@@ -192,7 +194,7 @@ def _fits(schema: Json, value: Any) -> bool:
         return False
     if "properties" in schema:
         fields = schema["properties"]
-        has_required = all(name in value for name in schema["required"])
+        has_required = all(name in value for name in schema.get("required", ()))
         return has_required and all(name in fields and _fits(fields[name], item) for name, item in value.items())
     if "items" in schema:
         return all(_fits(schema["items"], item) for item in value)
@@ -201,6 +203,8 @@ def _fits(schema: Json, value: Any) -> bool:
 
 def to_json(value: Any) -> Any:
     """The `default` of a JSON encoder: the reverse of `Shape.load`."""
+    if _pydantic.is_used_in(type(value)):
+        return _pydantic.to_json(value)
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, enum.Enum):

@@ -1,14 +1,15 @@
 """The `@tool` decorator. It runs while the tool is built, so its work costs a call nothing."""
 
+import functools
 import inspect
 import typing
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar, overload
+from typing import Annotated, Any, Literal, TypeVar, overload
 
-from . import _docstring
-from ._results import Blob, Context
-from ._schema import REQUIRED, Json, Shape, is_record, object_shape, shape_of
+from . import _docstring, _pydantic
+from ._results import Blob, Context, InvalidInput
+from ._schema import REQUIRED, Json, is_record, object_shape, shape_of
 
 Risk = Literal["safe", "low", "high", "forbidden"]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -16,10 +17,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Tool:
-    function: Callable[..., Any]
+    run: Callable[[Json, Context], Any]
     description: str
-    arguments: Shape
-    context_parameter: str | None
+    input_schema: Json
     output_schema: Json | None
     risk: Risk
     needs: list[str]
@@ -29,6 +29,14 @@ class Tool:
 
 
 TOOLS: dict[str, Tool] = {}
+
+
+def register(name: str, tool: Tool) -> None:
+    if name in TOOLS:
+        raise ValueError(f"two tools are named {name}")
+    if tool.risk not in typing.get_args(Risk):
+        raise ValueError(f"{name}: risk is 'safe', 'low', 'high' or 'forbidden', not {tool.risk!r}")
+    TOOLS[name] = tool
 
 
 @overload
@@ -58,47 +66,79 @@ def tool(
 ) -> Any:
     """Offers a function as a tool. Its type hints give the schema, and its docstring the descriptions."""
 
-    def register(function: Function) -> Function:
+    def decorate(function: Function) -> Function:
         tool_name = name or function.__name__
-        if tool_name in TOOLS:
-            raise ValueError(f"two tools are named {tool_name}")
-        if risk not in typing.get_args(Risk):
-            raise ValueError(f"{tool_name}: risk is 'safe', 'low', 'high' or 'forbidden', not {risk!r}")
-        if inspect.iscoroutinefunction(function):
-            raise TypeError(f"{tool_name}: the sandbox has no event loop, so write `def` and not `async def`")
         summary, descriptions = _docstring.parse(function.__doc__)
-        hints = typing.get_type_hints(function, include_extras=True)
-        returned = hints.pop("return", None)
-        context_parameter = next((parameter for parameter, hint in hints.items() if hint is Context), None)
         try:
-            arguments = object_shape(_parameters(function, hints), descriptions)
-            output_schema = shape_of(returned).schema if is_record(returned) and returned is not Blob else None
+            signature = _Signature(function, descriptions)
         except TypeError as error:
             raise TypeError(f"{tool_name}: {error}") from None
-        TOOLS[tool_name] = Tool(
-            function=function,
+        declared = Tool(
+            run=signature.call,
             description=description or summary,
-            arguments=arguments,
-            context_parameter=context_parameter,
-            output_schema=output_schema,
+            input_schema=signature.input_schema,
+            output_schema=signature.output_schema,
             risk=risk,
             needs=[needs] if isinstance(needs, str) else list(needs),
             idempotent=idempotent,
             version=version,
             title=title,
         )
+        register(tool_name, declared)
         return function
 
-    return register if function is None else register(function)
+    return decorate if function is None else decorate(function)
 
 
-def _parameters(function: Callable[..., Any], hints: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
-    fields = {}
-    for name, parameter in inspect.signature(function).parameters.items():
-        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            raise TypeError(f"a model passes each argument by name, which `{parameter}` does not allow")
-        if name not in hints:
-            raise TypeError(f"`{name}` needs a type hint, such as `{name}: str`")
-        if hints[name] is not Context:
-            fields[name] = (hints[name], REQUIRED if parameter.default is parameter.empty else parameter.default)
-    return fields
+class _Signature:
+    """A function's schemas, and how to call it with arguments that fit them."""
+
+    def __init__(self, function: Callable[..., Any], descriptions: dict[str, str]) -> None:
+        self._function = function
+        self._context_parameters: list[str] = []
+        self._default_factories: dict[str, Callable[[], Any]] = {}
+        hints = typing.get_type_hints(function, include_extras=True)
+        fields: dict[str, tuple[Any, Any]] = {}
+        for name, parameter in inspect.signature(function).parameters.items():
+            if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+                raise TypeError(f"a model passes each argument by name, which `{parameter}` does not allow")
+            if name not in hints:
+                raise TypeError(f"`{name}` needs a type hint, such as `{name}: str`")
+            if hints[name] is Context:
+                self._context_parameters.append(name)
+            else:
+                fields[name] = self._field(name, hints[name], parameter.default)
+        self._arguments = object_shape(fields, descriptions)
+        self.input_schema = _pydantic.with_definitions_at_root(self._arguments.schema)
+        self.output_schema = _output_schema(hints.get("return"))
+
+    def _field(self, name: str, hint: Any, default: Any) -> tuple[Any, Any]:
+        if not _pydantic.is_field(default):
+            return hint, REQUIRED if default is inspect.Parameter.empty else default
+        # In `count: int = Field(1, ge=0)`, Python's own default is the `Field`, not the value in it.
+        if default.is_required():
+            return Annotated[hint, default], REQUIRED
+        self._default_factories[name] = functools.partial(default.get_default, call_default_factory=True)
+        return Annotated[hint, default], default.default
+
+    def call(self, arguments: Json, context: Context) -> Any:
+        try:
+            values = self._arguments.load(arguments)
+        except ValueError as error:
+            raise InvalidInput(error) from None
+        values |= {name: make() for name, make in self._default_factories.items() if name not in values}
+        values |= dict.fromkeys(self._context_parameters, context)
+        result = self._function(**values)
+        if not inspect.iscoroutine(result):
+            return result
+        import asyncio  # Not at the top, which runs before the sandbox has its `ssl`.
+
+        return asyncio.run(result)
+
+
+def _output_schema(returned: Any) -> Json | None:
+    if _pydantic.is_model(returned):
+        return _pydantic.result_schema(returned)
+    if is_record(returned) and returned is not Blob:
+        return _pydantic.with_definitions_at_root(shape_of(returned).schema)
+    return None

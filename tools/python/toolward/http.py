@@ -1,27 +1,23 @@
 """HTTP through the host, which checks each request against the grants and adds their credentials.
 
-Needs `http:read` or `http:write`. The sandbox has no sockets, so `requests` and `urllib` cannot connect.
+Needs `http:read` or `http:write`. `requests`, `httpx` and `urllib` take the same way; this client needs no package.
 """
 
 import email.message
 import json as jsonlib
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, Self, TypedDict, Unpack
-from urllib.parse import quote, urlencode, urljoin, urlsplit
+from typing import Any, Self, TypedDict, TypeVar, Unpack
+from urllib.parse import urlencode, urljoin, urlsplit
 
-from componentize_py_types import Err, Ok
-from wit_world.imports import outgoing_handler, streams
-from wit_world.imports import types as wit
-
+from ._connection import Exchange, HttpRequest, RequestError, host
+from ._failures import with_body
 from ._results import Retryable, ToolError
 from ._schema import to_json
 
 _MAX_REDIRECTS = 10
-_WRITE_SIZE = 4096  # The most that WASI takes in one blocking write.
-_READ_SIZE = 1 << 20
-_URL_PUNCTUATION = "!#$%&'()*+,/:;=?@[]~"
+_Part = TypeVar("_Part")
 
 
 class HttpError(ToolError):
@@ -60,7 +56,7 @@ class Response:
     def raise_for_status(self) -> Self:
         if not self.ok:
             kind = TemporaryHttpError if self.status in (408, 429, 502, 503, 504) else HttpError
-            raise kind(f"{self.url} answered {self.status}", self)
+            raise kind(with_body(f"{self.url} answered {self.status}", self.text), self)
         return self
 
 
@@ -128,82 +124,19 @@ def _body(options: Options) -> tuple[bytes, dict[str, str]]:
 
 
 def _send(method: str, url: str, headers: dict[str, str], body: bytes) -> Response:
-    if body or method in ("POST", "PUT", "PATCH"):
-        headers = headers | {"content-length": str(len(body))}
-    outgoing = _outgoing(method, url, headers)
-    outgoing_body = outgoing.body()
     try:
-        with outgoing_handler.handle(outgoing, None) as pending:
-            _write(outgoing_body, body)
-            with pending.subscribe() as ready:
-                ready.block()
-            match pending.get():
-                case Ok(Ok(incoming)):
-                    with incoming:
-                        return Response(url, incoming.status(), _headers(incoming), _read(incoming))
-                case Ok(Err(code)):
-                    raise Err(code)
-                case _:
-                    raise Err(wit.ErrorCode_HttpResponseIncomplete())
-    except Err as error:
-        raise _explain(method, url, error.value) from None
+        with closing(host().send(HttpRequest(method, url, list(headers.items()), body))) as exchange:
+            status, pairs = _when_ready(exchange, exchange.head)
+            content = b"".join(iter(lambda: _when_ready(exchange, exchange.read), b""))
+    except RequestError as error:
+        raise (TemporaryHttpError if error.is_temporary else HttpError)(str(error)) from None
+    joined: dict[str, str] = {}
+    for name, value in pairs:
+        joined[name] = f"{joined[name]}, {value}" if name in joined else value
+    return Response(url, status, joined, content)
 
 
-def _outgoing(method: str, url: str, headers: dict[str, str]) -> wit.OutgoingRequest:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.netloc:
-        raise HttpError(f"{url!r} is not an http:// or https:// address")
-    try:
-        fields = wit.Fields.from_list([(name, value.encode()) for name, value in headers.items()])
-    except Err:
-        raise HttpError(f"one of these headers is malformed, or is the host's to set: {', '.join(headers)}") from None
-    outgoing = wit.OutgoingRequest(fields)
-    target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-    try:
-        outgoing.set_method(wit.Method_Other(method))
-        outgoing.set_scheme(wit.Scheme_Https() if parts.scheme == "https" else wit.Scheme_Http())
-        outgoing.set_authority(parts.netloc if parts.netloc.isascii() else parts.netloc.encode("idna").decode())
-        outgoing.set_path_with_query(quote(target, safe=_URL_PUNCTUATION))
-    except Err:
-        raise HttpError(f"{method} {url} is not a valid request") from None
-    return outgoing
-
-
-def _write(outgoing_body: wit.OutgoingBody, body: bytes) -> None:
-    try:
-        with outgoing_body.write() as stream:
-            for start in range(0, len(body), _WRITE_SIZE):
-                stream.blocking_write_and_flush(body[start : start + _WRITE_SIZE])
-        wit.OutgoingBody.finish(outgoing_body, None)
-    except Err:
-        pass  # The request was refused or answered early, and the response says which.
-
-
-def _headers(incoming: wit.IncomingResponse) -> dict[str, str]:
-    headers: dict[str, str] = {}
-    with incoming.headers() as fields:
-        for name, raw in fields.entries():
-            value = raw.decode(errors="replace")
-            headers[name] = f"{headers[name]}, {value}" if name in headers else value
-    return headers
-
-
-def _read(incoming: wit.IncomingResponse) -> bytes:
-    chunks = []
-    with incoming.consume() as body, body.stream() as stream:
-        try:
-            while True:
-                chunks.append(stream.blocking_read(_READ_SIZE))
-        except Err as error:
-            if isinstance(error.value, streams.StreamError_Closed):
-                return b"".join(chunks)
-            raise Err(wit.http_error_code(error.value.value) or wit.ErrorCode_HttpResponseIncomplete()) from None
-
-
-def _explain(method: str, url: str, code: wit.ErrorCode) -> HttpError:
-    if isinstance(code, wit.ErrorCode_HttpRequestDenied | wit.ErrorCode_DestinationIpProhibited):
-        return HttpError(f"this tool may not {method} {url}")
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(code).__name__.removeprefix("ErrorCode_")).lower()
-    detail = code.value if isinstance(code, wit.ErrorCode_InternalError) else None
-    is_temporary = words.startswith("connection") or words.endswith(("timeout", "unavailable", "incomplete"))
-    return (TemporaryHttpError if is_temporary else HttpError)(f"{method} {url} failed: {detail or words}")
+def _when_ready(exchange: Exchange, take: Callable[[], _Part | None]) -> _Part:
+    while (part := take()) is None:
+        host().wait([exchange], None)
+    return part

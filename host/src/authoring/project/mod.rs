@@ -15,6 +15,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use toolward_runtime::Digest;
 
 const SDK_FOLDER: &str = "toolward";
 const SDK_NOTICE: embedded::File =
@@ -32,7 +33,7 @@ pub enum Language {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Example {
-    /// Runs a model's Python code, with the standard library and only the granted files
+    /// Runs a model's Python code, with only the granted files and tools
     RunPython,
 }
 
@@ -47,6 +48,15 @@ pub struct Project {
     /// An absolute path.
     pub folder: PathBuf,
     pub language: Language,
+}
+
+impl Example {
+    /// Changes whenever a build of the example would.
+    pub fn source_digest(self) -> Digest {
+        let Self::RunPython = self;
+        let texts = python::RUN_PYTHON.iter().chain(python::SDK).flat_map(|(_, text)| text.bytes());
+        Digest::of(texts.collect::<Vec<u8>>())
+    }
 }
 
 impl Language {
@@ -98,13 +108,14 @@ impl Language {
 
 impl Project {
     /// The files that mark a project.
-    pub const MARKERS: [(&str, Language); 6] = [
+    pub const MARKERS: [(&str, Language); 7] = [
         ("tool.py", Language::Python),
         ("tool.ts", Language::Ts),
         ("tool.js", Language::Js),
         ("tool.c", Language::C),
         ("Cargo.toml", Language::Rust),
         ("go.mod", Language::Go),
+        ("server.py", Language::Python),
     ];
 
     pub fn at(folder: &Path) -> Option<Self> {

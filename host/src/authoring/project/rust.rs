@@ -14,7 +14,7 @@ use super::{
     toolchain::{answer, command},
 };
 
-const RUST_TARGET: &str = "wasm32-wasip2";
+pub const RUST_TARGET: &str = "wasm32-wasip2";
 
 pub const TEMPLATE: &[File] =
     &files!["tools/templates/rust/" => "": ["Cargo.toml.template"], "tools/templates/rust/" => "src/": ["lib.rs"]];
@@ -41,14 +41,14 @@ pub fn compile(project: &Path) -> Result<PathBuf> {
     wasm.context("cargo built no .wasm\n  Put `crate-type = [\"cdylib\"]` under `[lib]` in Cargo.toml.")
 }
 
-fn cargo(project: &Path) -> Result<Command> {
+pub fn cargo(project: &Path) -> Result<Command> {
     // Asked inside the project, where a rust-toolchain.toml may choose another toolchain.
     let mut ask = command("rustc", &["--print", "target-libdir", "--target", RUST_TARGET]);
     match answer(ask.current_dir(project)) {
         Some(libraries) if Path::new(&libraries).is_dir() => Ok(Command::new("cargo")),
         Some(_) => bail!("Rust's {RUST_TARGET} target is not installed\n  Run `rustup target add {RUST_TARGET}`."),
         None => bail!(
-            "a Rust tool is built with cargo and rustc, which are not on PATH or are too old\n  \
+            "Rust is compiled with cargo and rustc, which are not on PATH or are too old\n  \
              Install them from https://rustup.rs, then run `rustup target add {RUST_TARGET}`."
         ),
     }

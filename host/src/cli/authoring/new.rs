@@ -98,7 +98,7 @@ impl ValueEnum for Example {
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
-        let help = "Runs a model's Python code, with the standard library and only the granted files";
+        let help = "Runs a model's Python code, with only the granted files and tools";
         Some(PossibleValue::new("run_python").alias("run-python").help(help))
     }
 }

@@ -1,0 +1,3 @@
+"""Nothing imports this before the snapshot."""
+
+VALUE = 7
