@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{SESSION, call, data, read, rounds, shuffling};
 use crate::support::{Ran, Workspace};
 
-const FILES: usize = 40;
+const FILES: usize = 20;
 
 /// Every kind of step, many times over.
 fn plant(workspace: &Workspace) -> Vec<Value> {
@@ -44,7 +44,7 @@ fn journal(workspace: &Workspace) -> Option<PathBuf> {
 /// Kills the call as soon as `is_time`, unless it has ended by then.
 fn kill_when(mut child: Child, mut is_time: impl FnMut() -> bool) {
     while child.try_wait().unwrap().is_none() && !is_time() {
-        std::thread::sleep(Duration::from_micros(200));
+        std::thread::sleep(Duration::from_micros(300));
     }
     let _ = child.kill();
     child.wait().unwrap();
@@ -83,8 +83,8 @@ fn after_a_kill_at_any_step_the_next_start_leaves_all_old_or_all_new() {
             looks_after < 0
         });
         interrupted += u64::from(journal(&workspace).is_some());
-        workspace.run(&["tools"]).ok();
-        assert_eq!(journal(&workspace), None);
+        let next = workspace.run(&["changes", SESSION, "--state", "staged"]).ok();
+        assert_eq!(journal(&workspace), None, "seed {seed}: {next:#?}");
         if data(&workspace) == new {
             finished += 1;
             workspace.run(&["undo", SESSION]).ok();

@@ -3,7 +3,12 @@
 #[path = "../guests/shuffler/src/steps.rs"]
 mod steps;
 
-use std::{fs, os::unix::fs::symlink, path::Path, process::Command};
+use std::{
+    fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
@@ -50,6 +55,11 @@ fn random_path(rng: &mut StdRng, may_pass_link: bool) -> String {
     if may_pass_link && rng.random_ratio(1, 10) { format!("link/{path}") } else { path }
 }
 
+/// Without modes, since a new file that takes another's place keeps that one's here, and not in a real folder.
+fn contents(root: &Path) -> Vec<(Option<Vec<u8>>, PathBuf)> {
+    Vec::from_iter(tree(root).into_keys().map(|path| (fs::read(root.join(&path)).ok(), path)))
+}
+
 /// Makes some calls, and takes the same steps in `real`.
 fn run_session(workspace: &Workspace, real: &Path, seed: u64) {
     let mut rng = StdRng::seed_from_u64(seed);
@@ -73,17 +83,11 @@ fn run_session(workspace: &Workspace, real: &Path, seed: u64) {
         for ((step, found), expected) in sent.iter().zip(text(&result).split('\n')).zip(&expected) {
             assert_eq!(found, expected, "seed {seed}: {step:?}");
         }
-        // A file that takes another's place keeps that one's mode here, and its own in a real folder.
-        let without_modes = |root| {
-            Vec::from_iter(
-                tree(root).into_iter().map(|(path, it)| (path, it[..2].to_owned() + it.split_once(' ').unwrap().1)),
-            )
-        };
-        assert_eq!(without_modes(&workspace.dir.join("data")), without_modes(real), "seed {seed}");
+        assert_eq!(contents(&workspace.dir.join("data")), contents(real), "seed {seed}");
     }
 }
 
-fn planted() -> (Workspace, std::path::PathBuf) {
+fn planted() -> (Workspace, PathBuf) {
     let workspace = shuffling("");
     let real = workspace.outside("real");
     plant(&real);
@@ -106,10 +110,8 @@ fn random_operations_match_a_real_folder_and_undo_restores_the_start() {
 #[test]
 #[ignore = "needs git"]
 fn git_applies_the_diff_of_random_operations() {
-    let files = |root: &Path| {
-        let files = tree(root).into_keys().filter(|path| root.join(path).is_file());
-        Vec::from_iter(files.map(|path| (fs::read(root.join(&path)).unwrap(), path)))
-    };
+    // A diff has no folders.
+    let files = |root: &Path| Vec::from_iter(contents(root).into_iter().filter(|(bytes, _)| bytes.is_some()));
     for seed in 100..100 + rounds("MODEL_SEEDS", 4) {
         let (workspace, real) = planted();
         run_session(&workspace, &real, seed);

@@ -73,6 +73,29 @@ fn undo_leaves_and_names_what_has_changed_since() {
 }
 
 #[test]
+fn a_deleted_name_of_a_hard_linked_file_comes_back_as_a_link() {
+    let workspace = shuffling("");
+    let file = workspace.write("data/a", "old");
+    fs::hard_link(&file, workspace.dir.join("data/twin")).unwrap();
+    apply(&workspace, &[["remove", "/data/twin", ""], ["write", "/data/a", "new"]]);
+    workspace.run(&["undo", SESSION]).ok();
+    assert_eq!([read(&workspace, "a"), read(&workspace, "twin")], ["old", "old"]);
+    assert_eq!(file.metadata().unwrap().nlink(), 2);
+}
+
+#[test]
+fn what_was_deleted_and_then_made_again_gets_its_mode_back() {
+    let workspace = shuffling("");
+    set_mode(&workspace.write("data/private/key", "same"), 0o600);
+    set_mode(&workspace.dir.join("data/private"), 0o700);
+    let start = data(&workspace);
+    apply(&workspace, &[["remove", "/data/private/key", ""], ["rmdir", "/data/private", ""]]);
+    apply(&workspace, &[["mkdir", "/data/private", ""], ["write", "/data/private/key", "same"]]);
+    workspace.run(&["undo", SESSION]).ok();
+    assert_eq!(data(&workspace), start);
+}
+
+#[test]
 fn one_call_is_taken_back_from_among_others() {
     let workspace = shuffling("");
     workspace.write("data/a", "one\ntwo\nthree\n");

@@ -46,3 +46,14 @@ fn a_compensation_passes_the_gate_and_older_ones_wait_for_it() {
     workspace.run(&["undo", "work"]).ok();
     assert_eq!(ledger(&workspace)[2..], ["reverse r-b", "reverse r-a"]);
 }
+
+#[test]
+fn a_compensation_is_never_sent_the_mark_of_a_scrubbed_secret() {
+    let workspace = ledger_workspace(UNDO);
+    let key = "sk-not-a-real-key-0123";
+    workspace.write(".env", format!("OPENAI_API_KEY={key}"));
+    // The receipt holds the order, and is recorded without it.
+    workspace.call_with(&SESSION, "pay", pay(key, 1)).ok();
+    workspace.run(&["undo", "work"]).exits(1).says("would hold a secret");
+    assert_eq!(ledger(&workspace), [format!("pay {key} 1")]);
+}

@@ -271,3 +271,12 @@ fn no_tool_writes_any_workspaces_configuration_or_tools() {
     assert_eq!(text_of(&change(&workspace, "read", "/data/other/toolward.toml", ""), "ok"), "x");
     assert_ends(&change(&workspace, "write", "/data/other/tools/notes.md", "x"), "ok", "done");
 }
+
+#[test]
+fn no_tool_writes_an_apis_document() {
+    let workspace = granted(true, "apis.shop = { spec = \"data/api.json\", url = \"https://shop.example\" }");
+    let paths = json!({"/things": {"get": {"operationId": "things"}}});
+    let document = json!({"openapi": "3.0.3", "info": {"title": "Shop", "version": "1"}, "paths": paths});
+    workspace.write("data/api.json", document.to_string());
+    assert_all_refused(&workspace, &["append /data/api.json", "rename /data/note.txt /data/api.json"]);
+}

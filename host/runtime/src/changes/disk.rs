@@ -135,7 +135,7 @@ pub(super) fn names(folder: &Path) -> io::Result<Vec<OsString>> {
     Ok(names)
 }
 
-/// Fails unless this process may write to the file. Replacing it by another would not ask.
+/// Fails unless this process may write to the file or folder. Replacing a file by another would not ask.
 pub(super) fn check_writable(path: &Path) -> io::Result<()> {
     let (folder, name) = parent(path)?;
     Ok(fs::accessat(folder, name, fs::Access::WRITE_OK, AtFlags::empty())?)

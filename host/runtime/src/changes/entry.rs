@@ -77,6 +77,14 @@ impl Entry {
         matches!(self, Self::Folder(_))
     }
 
+    pub(super) fn ownership(&self) -> Option<Ownership> {
+        match self {
+            Self::Folder(ownership) => *ownership,
+            Self::File(version) => version.ownership,
+            _ => None,
+        }
+    }
+
     /// Whether two sightings of one file, folder or link show the same thing.
     pub(super) fn matches(&self, other: &Self) -> bool {
         match (self, other) {

@@ -22,7 +22,7 @@ impl<'a> Groups<'a> {
             if let Some(origin) = change.moved_from(path) {
                 groups.join(path, origin);
             }
-            if !change.before.is_absent() && !change.after.is_absent() {
+            if change.swaps_kind() {
                 set.inside(path).for_each(|(inner, _)| groups.join(path, inner));
             }
         }
@@ -80,8 +80,7 @@ impl<'a> Groups<'a> {
     pub fn list(mut self) -> Vec<Vec<PathBuf>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for (path, change) in &self.set.changes {
-            let is_only_a_folder = change.before.is_absent() || change.after.is_absent();
-            if !(is_only_a_folder && self.set.inside(path).next().is_some()) {
+            if change.swaps_kind() || self.set.inside(path).next().is_none() {
                 groups.entry(self.leader(path)).or_default().push(path.clone());
             }
         }

@@ -38,7 +38,10 @@ impl ChangeState {
 impl ChangeSet {
     /// The record of what has become of this set.
     pub(super) fn record(&self, status: AuditStatus, by: AuditEntry) -> AuditEntry {
-        AuditEntry { event: Event::Changes, status, changes: self.changed_paths(), ..by }
+        let changes = self.changed_paths();
+        let plural = if changes.len() == 1 { "" } else { "s" };
+        let result = Some(format!("{} change{plural} in {}", changes.len(), self.folder().display()));
+        AuditEntry { event: Event::Changes, status, result, changes, ..by }
     }
 }
 

@@ -134,6 +134,14 @@ impl Layer {
         if next.changes.keys().any(|path| path.as_os_str().len() > MAX_PATH_BYTES) {
             return Err(Errno::NAMETOOLONG.into());
         }
+        // Found only when applying, it would fail all that is applied together with it.
+        let comes_or_goes = next.changes.iter().filter(|(_, it)| it.before.is_absent() != it.after.is_absent());
+        for folder in BTreeSet::from_iter(comes_or_goes.filter_map(|(path, _)| path.parent())) {
+            let is_new = next.changes.get(folder).is_some_and(|change| change.before.is_absent());
+            if !is_new && self.view.shadow(folder).is_none() && folder.is_absolute() {
+                disk::check_writable(folder)?;
+            }
+        }
         let mut own = self.own.write();
         if own.changes.len() + next.changes.len() > MAX_PATHS {
             return Err(Errno::DQUOT.into());

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{FileVersion, contents::MAX_STORED_BYTES, entry::Content};
+use super::{FileVersion, contents::MAX_STORED_BYTES, entry::Content, lines::is_text};
 
 const MAX_FILES: usize = 200_000;
 
@@ -71,10 +71,11 @@ impl Seen {
             return version;
         }
         let mut bytes = vec![0; version.size as usize];
-        if read(&mut bytes).is_err() {
+        self.copied += version.size;
+        let is_of_no_use = |bytes: &[u8]| matches!(why, Purpose::Delete) && bytes.len() > 64 << 10 && !is_text(bytes);
+        if read(&mut bytes).is_err() || is_of_no_use(&bytes) {
             return version;
         }
-        self.copied += version.size;
         FileVersion { content: Content::Memory(bytes.into()), ..version }
     }
 }

@@ -44,10 +44,24 @@ impl Change {
         self.origin.as_deref().filter(|origin| *origin != path)
     }
 
+    /// A folder in the place of a folder changes only its mode or owner.
+    pub fn keeps_folder(&self) -> bool {
+        self.before.is_folder() && self.after.is_folder()
+    }
+
+    /// Whether a folder takes the place of a file or link, or the reverse.
+    pub fn swaps_kind(&self) -> bool {
+        self.before.is_folder() != self.after.is_folder() && !self.before.is_absent() && !self.after.is_absent()
+    }
+
+    fn keeps_ownership(&self) -> bool {
+        self.after.ownership().is_none_or(|after| Some(after) == self.before.ownership())
+    }
+
     fn does_nothing(&self, path: &Path) -> bool {
         match self.after.file() {
             Some(after) => self.origin.as_deref() == Some(path) && !after.dated && self.before.matches(&self.after),
-            None => self.before.matches(&self.after),
+            None => self.before.matches(&self.after) && self.keeps_ownership(),
         }
     }
 }
@@ -187,7 +201,8 @@ impl ChangeSet {
                 },
                 _ => false,
             };
-            !(change.does_nothing(path) || is_equal && change.origin.is_none() && !sources.contains(path))
+            let is_replaced = change.origin.is_none() && !sources.contains(path);
+            !(change.does_nothing(path) || (is_replaced && is_equal && change.keeps_ownership()))
         });
     }
 

@@ -51,7 +51,7 @@ impl ChangeSet {
     pub(super) fn listed(&self) -> Vec<Listed<'_>> {
         let destinations = self.destinations();
         let mut listed = Vec::new();
-        for (path, change) in &self.changes {
+        for (path, change) in self.changes.iter().filter(|(_, change)| !change.keeps_folder()) {
             let mut list = |kind, from, old, new| listed.push(Listed { path, kind, from, old, new });
             let from = change.moved_from(path);
             let old = if destinations.contains_key(path.as_path()) { &Entry::Absent } else { &change.before };

@@ -272,9 +272,10 @@ async fn a_prune_forgets_finished_changes_and_keeps_staged_ones() {
     bench.stage("1", &[["remove", "large", ""]]).await;
     bench.apply(bench.staged().await, None).await.unwrap();
     bench.stage("2", &[["append", "a", "three\n"]]).await;
+    bench.hold(&[], &[["append", "a", "with no approval\n"]]).await;
 
     let soon = jiff::Timestamp::now() + std::time::Duration::from_secs(1);
-    assert_eq!(bench.changes.prune(soon).await.unwrap(), 2);
+    assert_eq!(bench.changes.prune(soon).await.unwrap(), 3);
     assert_eq!(bench.changes.folder().join("kept").read_dir().unwrap().count(), 0);
     bench.apply(bench.staged().await, None).await.unwrap();
     assert_eq!(bench.read("a"), "a\none\ntwo\nthree\n");

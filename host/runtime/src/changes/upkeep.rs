@@ -16,7 +16,7 @@ pub const KEPT_DAYS: i64 = 30;
 pub const KEPT_BYTES: u64 = 4 << 30;
 
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(3600);
-/// Expiry does not wait for its hour after this much has been kept at once.
+/// Expiry does not wait for its hour after about this much has been kept.
 const LARGE_BYTES: u64 = KEPT_BYTES / 64;
 /// A file that is younger may belong to a call or a transaction that is under way.
 const ABANDONED_AFTER_SECONDS: i64 = 24 * 3600;
@@ -29,7 +29,7 @@ impl ChangeSet {
         lost.filter_map(|(path, change)| Some((path, change.before.file()?.size)))
     }
 
-    pub(super) fn old_bytes(&self) -> u64 {
+    fn old_bytes(&self) -> u64 {
         self.old_sizes().map(|(_, size)| size).sum()
     }
 }
@@ -60,10 +60,15 @@ impl Changes {
     }
 
     /// Runs after each transaction, and does its work about once an hour.
-    pub(super) fn expire_if_due(&self, just_kept: u64) {
+    pub(super) fn expire_if_due(&self, applied: &ChangeSet) {
+        let stored =
+            applied.changes.values().filter_map(|change| change.after.file()).filter(|file| !file.is_original());
+        let just_kept = applied.old_bytes() + stored.map(|file| file.size).sum::<u64>();
+        // Drawing lots adds up what many short-lived processes keep, with no counter for them to share.
+        let has_grown = rand::random_range(0..LARGE_BYTES) < just_kept;
         let marker = self.folder().join("expired");
         let age = marker.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
-        if just_kept < LARGE_BYTES && age.is_some_and(|age| age < EXPIRY_INTERVAL) {
+        if !has_grown && age.is_some_and(|age| age < EXPIRY_INTERVAL) {
             return;
         }
         if let Err(error) = fs::write(marker, "\n").map_err(ChangeError::Scratch).and_then(|()| self.expire()) {

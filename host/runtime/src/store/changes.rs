@@ -270,12 +270,18 @@ impl Store {
         .await
     }
 
-    /// Deletes the old sets of the sessions that a prune has forgotten. Returns how many. Their bytes go at the next expiry.
+    /// Deletes the old sets of the sessions that a prune has forgotten, and the old held ones that nobody can
+    /// answer any more. Returns how many. Their bytes go at the next expiry.
     pub(crate) async fn delete_finished_sets(&self, before: Timestamp) -> Result<u64> {
         self.write(Durability::Synced, move |tx| {
-            let sql = "DELETE FROM change_sets WHERE at < ?1 AND state NOT IN ('held', 'staged') \
-                       AND NOT EXISTS (SELECT 1 FROM effects WHERE effects.session = change_sets.session)";
-            tx.db.execute(sql, params![before.as_millisecond()])
+            let finished = "DELETE FROM change_sets WHERE at < ?1 AND state NOT IN ('held', 'staged') \
+                            AND NOT EXISTS (SELECT 1 FROM effects WHERE effects.session = change_sets.session)";
+            // An approval names the sets that it is about.
+            let unanswered = "DELETE FROM change_sets WHERE at < ?1 AND state = 'held' AND NOT EXISTS (SELECT 1 \
+                              FROM approvals WHERE open_until > ?2 AND approval LIKE '%' || change_sets.id || '%')";
+            let before = before.as_millisecond();
+            let deleted = tx.db.execute(finished, params![before])?;
+            Ok(deleted + tx.db.execute(unanswered, params![before, tx.now.as_millisecond()])?)
         })
         .await
     }

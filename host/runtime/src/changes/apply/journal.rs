@@ -9,6 +9,7 @@ use std::{
 
 use rustix::{fs::AtFlags, io::Errno};
 use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
 
 use super::step::Step;
 use crate::changes::{ChangeError, disk};
@@ -40,20 +41,24 @@ pub(super) struct Journal {
     started: usize,
 }
 
+fn write_line(file: &mut File, line: &Line) -> io::Result<()> {
+    let mut text = serde_json::to_vec(line)?;
+    text.push(b'\n');
+    file.write_all(&text)
+}
+
 fn read_lines(file: &File) -> impl Iterator<Item = Line> {
     // A line that was cut short is the last, and what it describes was not begun.
     BufReader::new(file).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok())
 }
 
 impl Journal {
-    pub fn create(journals: &Path, id: &str, folder: &Path) -> io::Result<Self> {
+    /// It starts as a draft, so that no journal is ever without its first line.
+    pub fn create(mut draft: NamedTempFile, journals: &Path, id: &str, folder: &Path) -> io::Result<Self> {
         let path = journals.join(id).with_extension(EXTENSION);
-        let file = File::create_new(&path)?;
-        let mut journal = Self { path, file, id: id.into(), names_given: 0, lines: Vec::new(), started: 0 };
-        match journal.append(Line::Folder(folder.into())) {
-            Ok(()) => Ok(journal),
-            Err(error) => fs::remove_file(&journal.path).and(Err(error)),
-        }
+        write_line(draft.as_file_mut(), &Line::Folder(folder.into()))?;
+        let file = draft.persist(&path)?;
+        Ok(Self { path, file, id: id.into(), names_given: 0, lines: Vec::new(), started: 0 })
     }
 
     /// Each journal's file, and the folder that it is about.
@@ -82,9 +87,7 @@ impl Journal {
     }
 
     fn append(&mut self, line: Line) -> io::Result<()> {
-        let mut text = serde_json::to_vec(&line)?;
-        text.push(b'\n');
-        self.file.write_all(&text)?;
+        write_line(&mut self.file, &line)?;
         self.lines.push(line);
         Ok(())
     }
@@ -139,7 +142,10 @@ impl Journal {
             step.take().map_err(ChangeError::at(step.path()))?;
         }
         sync_folders(steps).map_err(ChangeError::Scratch)?;
-        steps.iter().try_for_each(|step| require(step, Step::lost_nothing))
+        // A deleted name of a file that was written in place shows the transaction's own write.
+        let overwritten = HashSet::<u64>::from_iter(steps.iter().filter_map(Step::overwritten_inode));
+        let is_ours = |step: &Step| matches!(step, Step::SetAside { stamp, .. } if overwritten.contains(&stamp.inode));
+        steps.iter().filter(|step| !is_ours(step)).try_for_each(|step| require(step, Step::lost_nothing))
     }
 
     /// Clears up after a commit, or else takes the steps back. After an error the journal stays, for another try.

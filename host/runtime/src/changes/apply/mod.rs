@@ -55,7 +55,8 @@ impl Changes {
         let mut set = self.reconcile(set, on_drift)?;
 
         let journals = self.make_area(Area::Journals).map_err(ChangeError::Scratch)?;
-        let mut journal = Journal::create(&journals, &id, &folder).map_err(ChangeError::Scratch)?;
+        let journal = self.new_draft().and_then(|draft| Journal::create(draft, &journals, &id, &folder));
+        let mut journal = journal.map_err(ChangeError::Scratch)?;
         let done = self.prepare(&mut set, &mut journal).and_then(|steps| {
             journal.take_steps(steps)?;
             note_dates(&mut set)?;
@@ -73,7 +74,7 @@ impl Changes {
         if !is_committed {
             done?;
         }
-        self.expire_if_due(set.old_bytes());
+        self.expire_if_due(&set);
         Ok(set)
     }
 

@@ -89,7 +89,7 @@ impl Changes {
 }
 
 impl<'a> Preparation<'a> {
-    /// Returns where the old files that are too large for the store have been kept.
+    /// Returns where the old files that the store will not hold have been kept.
     fn plan(&mut self) -> Result<Vec<(PathBuf, Content)>, ChangeError> {
         let set = self.set;
         let destinations = set.destinations();
@@ -103,7 +103,7 @@ impl<'a> Preparation<'a> {
                 self.set_aside(path, change, merely_moved.contains(path))?;
             }
         }
-        for (path, change) in set.changes.iter().rev() {
+        for (path, change) in set.changes.iter().rev().filter(|(_, change)| !change.keeps_folder()) {
             if let Entry::Folder(ownership) = change.before {
                 self.steps.push(Step::RemoveFolder { path: path.clone(), ownership });
             }
@@ -111,6 +111,9 @@ impl<'a> Preparation<'a> {
         for (path, change) in &set.changes {
             let step = match &change.after {
                 Entry::Absent | Entry::Special => continue,
+                Entry::Folder(after) if change.keeps_folder() => {
+                    Ok(Step::SetOwnership { path: path.clone(), before: change.before.ownership(), after: *after })
+                }
                 Entry::Folder(ownership) => Ok(Step::MakeFolder { path: path.clone(), ownership: *ownership }),
                 Entry::Link(target) => self.make_link(path, target),
                 Entry::File(new) if is_edit(path, change) => self.edit(path, new, self.expected_stamp(path, change)?),
@@ -122,7 +125,10 @@ impl<'a> Preparation<'a> {
         let can_keep = self.changes.can_keep(set);
         let mut kept = Vec::new();
         for (path, change) in set.changes.iter().filter(|(path, _)| !merely_moved.contains(*path)) {
-            if change.before.file().is_some_and(FileVersion::is_original) {
+            // Only the file itself can become one of several names again.
+            let loses_a_name =
+                || change.after.is_absent() && matches!(disk::stat(path), Ok(Some(it)) if it.st_nlink > 1);
+            if change.before.file().is_some_and(|old| old.is_original() || loses_a_name()) {
                 let content = if can_keep { self.keep(path) } else { Ok(Content::NotKept) };
                 kept.push((path.clone(), content.map_err(ChangeError::at(path))?));
             }
@@ -140,7 +146,10 @@ impl<'a> Preparation<'a> {
 
     /// The nearest folder above a path that is there both before and after. It is on the same file system.
     fn lasting_folder(&self, path: &'a Path) -> &'a Path {
-        path.ancestors().skip(1).find(|folder| !self.set.changes.contains_key(*folder)).unwrap_or(path)
+        path.ancestors()
+            .skip(1)
+            .find(|folder| self.set.changes.get(*folder).is_none_or(Change::keeps_folder))
+            .unwrap_or(path)
     }
 
     fn set_aside(&mut self, path: &'a Path, change: &Change, is_moved: bool) -> Result<(), ChangeError> {

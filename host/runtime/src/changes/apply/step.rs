@@ -32,6 +32,11 @@ pub(super) enum Step {
         path: PathBuf,
         ownership: Option<Ownership>,
     },
+    SetOwnership {
+        path: PathBuf,
+        before: Option<Ownership>,
+        after: Option<Ownership>,
+    },
     /// Renames a new file, or one that was set aside, to a free path.
     Put {
         from: PathBuf,
@@ -72,6 +77,10 @@ fn exists(path: &Path) -> io::Result<bool> {
 fn make_folder(path: &Path, ownership: Option<Ownership>) -> io::Result<()> {
     let (parent, name) = disk::parent(path)?;
     mkdirat(parent, name, if ownership.is_some() { Mode::RWXU } else { Mode::from_raw_mode(0o777) })?;
+    set_ownership(path, ownership)
+}
+
+fn set_ownership(path: &Path, ownership: Option<Ownership>) -> io::Result<()> {
     ownership.map_or(Ok(()), |ownership| ownership.give_to(&disk::open_folder(path)?).map(drop))
 }
 
@@ -103,6 +112,7 @@ impl Step {
             Self::SetAside { path, .. }
             | Self::RemoveFolder { path, .. }
             | Self::MakeFolder { path, .. }
+            | Self::SetOwnership { path, .. }
             | Self::Put { path, .. }
             | Self::Replace { path, .. }
             | Self::Overwrite { path, .. } => path,
@@ -117,6 +127,10 @@ impl Step {
         }
     }
 
+    pub fn overwritten_inode(&self) -> Option<u64> {
+        if let Self::Overwrite { before, .. } = self { Some(before.inode) } else { None }
+    }
+
     /// Whether the file that the step is about to replace is still as expected.
     pub fn is_ready(&self) -> io::Result<bool> {
         match self {
@@ -126,6 +140,7 @@ impl Step {
             | Self::Overwrite { path, before, .. } => has(path, before),
             Self::Put { path, .. } | Self::MakeFolder { path, .. } => Ok(!exists(path)?),
             Self::RemoveFolder { path, .. } => Ok(disk::names(path)?.is_empty()),
+            Self::SetOwnership { path, .. } => exists(path),
         }
     }
 
@@ -136,6 +151,7 @@ impl Step {
             }
             Self::RemoveFolder { path, .. } => Ok(disk::remove(path, AtFlags::REMOVEDIR)?),
             Self::MakeFolder { path, ownership } => make_folder(path, *ownership),
+            Self::SetOwnership { path, after, .. } => set_ownership(path, *after),
             Self::Replace { path, new, old, .. } => match disk::rename(new, path, RenameFlags::EXCHANGE) {
                 Ok(()) => disk::rename_to_free_name(new, old),
                 Err(errno) if disk::is_unsupported(errno) => {
@@ -175,6 +191,7 @@ impl Step {
             Self::Put { from, path, is_moved, .. } => return Ok(*is_moved || exists(from)? || !exists(path)?),
             Self::RemoveFolder { path, ownership } if !exists(path)? => make_folder(path, *ownership)?,
             Self::RemoveFolder { .. } => {}
+            Self::SetOwnership { path, before, .. } => set_ownership(path, *before)?,
             Self::MakeFolder { path, .. } => return Ok(disk::remove(path, AtFlags::REMOVEDIR) != Err(Errno::NOTEMPTY)),
             Self::Replace { path, new, old, before, after } => {
                 if exists(new)? && !holds(new, after)? {

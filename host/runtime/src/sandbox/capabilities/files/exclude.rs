@@ -1,6 +1,6 @@
 //! What is out of reach in a granted folder.
 
-use std::{borrow::Cow, path::Path};
+use std::path::Path;
 
 use globset::{GlobSet, GlobSetBuilder};
 use toolward_policy::{config::ExcludeRule, text::is_invisible};
@@ -22,15 +22,24 @@ struct Globs {
 
 /// One spelling for all that some file system takes for the same name: another letter case, dots or spaces at
 /// the end, and characters of no width.
-fn folded(name: &str) -> Cow<'_, str> {
-    if name.bytes().all(|byte| matches!(byte, b' '..=b'~') && !byte.is_ascii_uppercase()) {
-        return name.trim_end_matches(['.', ' ']).into();
+fn folded(name: &str) -> String {
+    name.to_uppercase().to_lowercase().replace(is_invisible, "").trim_end_matches(['.', ' ']).to_owned()
+}
+
+/// Whether folding could change no more than the case of a path's letters, as is so for nearly all.
+fn is_plain(path: &str) -> bool {
+    let mut last = b'/';
+    for &byte in path.as_bytes() {
+        if !matches!(byte, b' '..=b'~') || (byte == b'/' && matches!(last, b'.' | b' ')) {
+            return false;
+        }
+        last = byte;
     }
-    name.to_uppercase().to_lowercase().replace(is_invisible, "").trim_end_matches(['.', ' ']).to_owned().into()
+    !matches!(last, b'.' | b' ')
 }
 
 fn folded_name(path: &Path) -> String {
-    folded(&path.file_name().unwrap_or_default().to_string_lossy()).into_owned()
+    folded(&path.file_name().unwrap_or_default().to_string_lossy())
 }
 
 impl Globs {
@@ -43,8 +52,8 @@ impl Globs {
         Ok(Self { names: names.build()?, paths: paths.build()? })
     }
 
-    fn matches(&self, path: &str) -> bool {
-        self.names.is_match(path.rsplit('/').next().unwrap_or(path)) || self.paths.is_match(path)
+    fn matches(&self, name: &str, path: &str) -> bool {
+        self.names.is_match(name) || self.paths.is_match(path)
     }
 }
 
@@ -61,16 +70,13 @@ impl Exclude {
     /// What lies in an excluded folder is out of reach because the folder is, so check from the top down.
     pub fn covers(&self, path: &Path) -> bool {
         let path = path.to_string_lossy();
-        let is_plain = |name| matches!(folded(name), Cow::Borrowed(same) if same.len() == name.len());
         let is_hidden = |path: &str| {
-            let name = path.rsplit('/').next().unwrap_or(path);
+            let name = path.rsplit_once('/').map_or(path, |(_, name)| name);
             name.strip_prefix(OWN_NAME).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
-                || (self.hidden.matches(path) && !self.exceptions.matches(path))
+                || (self.hidden.matches(name, path) && !self.exceptions.matches(name, path))
         };
-        if path.split('/').all(is_plain) {
-            return is_hidden(&path);
-        }
-        is_hidden(&path.to_lowercase()) || is_hidden(&Vec::from_iter(path.split('/').map(folded)).join("/"))
+        is_hidden(&path.to_lowercase())
+            || (!is_plain(&path) && is_hidden(&Vec::from_iter(path.split('/').map(folded)).join("/")))
     }
 }
 

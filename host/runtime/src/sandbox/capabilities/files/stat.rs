@@ -23,26 +23,34 @@ use crate::changes::{Entry, Shadow, disk};
 const NANOS: i64 = 1_000_000_000;
 
 /// Equal for two paths or descriptors of one thing. What is not on disk is known by its path.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Identity(u64);
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub(super) enum Identity {
+    Real { device: u64, inode: u64 },
+    Path(u64),
+}
 
 type Described = (DescriptorStat, Identity);
 
+fn hash(key: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    key.hash(&mut hasher);
+    hasher.finish()
+}
+
 impl Identity {
-    pub fn of(key: impl Hash) -> Self {
-        let mut hasher = DefaultHasher::new();
-        key.hash(&mut hasher);
-        Self(hasher.finish())
+    pub fn of(path: &Path) -> Self {
+        Self::Path(hash(path))
     }
 
+    #[allow(clippy::unnecessary_cast, reason = "the types of these fields differ between systems")]
     pub fn of_real(stat: &Stat) -> Self {
-        Self::of((stat.st_dev, stat.st_ino))
+        Self::Real { device: stat.st_dev as u64, inode: stat.st_ino as u64 }
     }
 }
 
 impl From<Identity> for MetadataHashValue {
     fn from(identity: Identity) -> Self {
-        Self { lower: identity.0, upper: 0 }
+        Self { lower: hash(identity), upper: 0 }
     }
 }
 
