@@ -14,7 +14,10 @@ from workspace import BINARY, BUILT, Workspace
 
 # A toolward to compare the rebuilds with, such as the last release's.
 EARLIER_BINARY = os.environ.get("BENCH_EARLIER_BINARY")
-SOURCES = {"python": ("Python", "tool.py", "EDIT = {}\n"), "ts": ("TypeScript", "tool.ts", "Object.assign(globalThis, {{ edit: {} }});\n")}
+SOURCES = {
+    "python": ("Python", "tool.py", "EDIT = {}\n"),
+    "ts": ("TypeScript", "tool.ts", "Object.assign(globalThis, {{ edit: {} }});\n"),
+}
 
 
 def very_first_call() -> float:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
 from statistics import median
 
 from figures import Figure
@@ -30,10 +29,11 @@ def measure(start: Callable[[], Client], calls: int) -> list[float]:
         return [first * 1e3, median(single) * 1e6, single[len(single) * 99 // 100] * 1e6, rate, client.memory_mib()]
 
 
-def beside(label: str, guest: str, against: str, peer: Callable[[], Client], calls: int) -> Iterator[Figure]:
-    workspace = Workspace(guest)
+def beside(
+    label: str, workspace: Workspace, against: str, peer: Callable[[], Client], calls: int, records_each: int = 1
+) -> Iterator[Figure]:
     rounds = [(measure(workspace.serve, calls), measure(peer, calls)) for _ in range(ROUNDS)]
-    if workspace.records() != ROUNDS * (1 + 2 * calls + calls // 5):
+    if workspace.records() != records_each * ROUNDS * (1 + 2 * calls + calls // 5):
         raise RuntimeError("not every call was recorded")
     for index, (what, unit) in enumerate(MEASURES):
         ours, theirs = (median(figures[index] for figures in side) for side in zip(*rounds, strict=True))
@@ -53,5 +53,9 @@ def private_memory() -> Iterator[Figure]:
     yield Figure("Rust tool, private memory after 5,000 calls", "MiB", ours, theirs, "TypeScript SDK")
 
 
-rust_tool = partial(beside, "Rust tool", "basic", "TypeScript SDK", typescript, 10_000)
-python_tool = partial(beside, "Python tool", "python", "Python SDK", python, 2_000)
+def rust_tool() -> Iterator[Figure]:
+    return beside("Rust tool", Workspace("basic"), "TypeScript SDK", typescript, 10_000)
+
+
+def python_tool() -> Iterator[Figure]:
+    return beside("Python tool", Workspace("python"), "Python SDK", python, 2_000)

@@ -7,10 +7,12 @@ import apis
 import authoring
 import capabilities
 import changes
+import confined_server
 import console
 import headline
 import interfaces
 import scale
+import scripts
 import soak
 import tool_search
 from figures import Figure
@@ -34,6 +36,8 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "state": capabilities.state,
     "apis": apis.apis,
     "search": tool_search.search,
+    "scripts": scripts.scripts,
+    "server": confined_server.echo,
     "console": console.filters,
     "components": scale.components,
     "rules": scale.rules,
