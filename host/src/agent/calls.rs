@@ -63,6 +63,11 @@ impl Agent {
                 Status::Cancelled | Status::Pending if stop.is_cancelled() => {}
                 Status::Pending => approvals = self.waiting_with(&outcome, approvals).await?,
                 _ => {
+                    if outcome.follows_a_no {
+                        self.session
+                            .record(TranscriptEntry::Settled { applied: 0, not_applied: outcome.reason.clone() })
+                            .await?;
+                    }
                     let result = self.result_of(index, &call, outcome, stop).await?;
                     self.session.record(TranscriptEntry::Result(result)).await?;
                 }

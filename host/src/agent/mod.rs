@@ -15,6 +15,7 @@ pub mod report;
 mod search;
 pub mod session;
 pub mod settings;
+mod staged;
 mod start;
 mod step;
 mod system_prompt;

@@ -37,6 +37,12 @@ pub struct TaskReport {
     pub not_run: Vec<String>,
     pub withdrawn: Vec<String>,
     pub scripted: bool,
+    /// How many paths have changes that still wait in the session.
+    pub staged: usize,
+    /// How many were changed by a yes to staged changes.
+    pub applied: usize,
+    /// Which staged changes a person said no to.
+    pub not_applied: Option<String>,
     #[serde(skip)]
     pub spent_budget: Option<SpentBudget>,
 }
@@ -54,6 +60,8 @@ impl TaskReport {
             not_run: session.conversation.open_calls().map(|(_, call)| call.tool.clone()).collect(),
             withdrawn: totals.withdrawn.iter().cloned().collect(),
             scripted: session.settings.is_scripted(),
+            applied: totals.applied,
+            not_applied: totals.not_applied.clone(),
             ..Self::default()
         };
         match ending {

@@ -37,6 +37,8 @@ pub struct AgentSession {
     pub tokens: u64,
     pub cached_tokens: u64,
     unsuccessful: UnsuccessfulCalls,
+    /// Why the model's last changes are gone. It is told with the person's next words.
+    untold: Option<String>,
     title: String,
     position: i64,
     has_begun: bool,
@@ -48,6 +50,7 @@ impl AgentSession {
     /// Reads what the session holds so far, which for a new one is nothing. `locks` is a private folder.
     pub async fn open(store: &Store, locks: &Path, user: UserId, id: String) -> Result<Self> {
         let mut session = Self {
+            untold: None,
             _lock: SessionLock::make(locks, &id)?,
             id,
             user,
@@ -116,9 +119,15 @@ impl AgentSession {
                 self.tasks += 1;
                 self.totals = TaskTotals::default();
                 self.conversation.begin_task();
-                self.conversation.push_user(text);
+                self.push_user(text);
             }
-            TranscriptEntry::Note { text } => self.conversation.push_user(text),
+            TranscriptEntry::Note { text } => self.push_user(text),
+            TranscriptEntry::Settled { applied, not_applied } => {
+                self.totals.applied += applied;
+                // A call that was refused for the same reason has said so itself.
+                self.untold = not_applied.clone().filter(|_| self.conversation.answer().is_some());
+                self.totals.not_applied = not_applied;
+            }
             TranscriptEntry::Reply(reply) => {
                 self.tokens = self.tokens.saturating_add(reply.tokens);
                 self.cached_tokens = self.cached_tokens.saturating_add(reply.cached_tokens);
@@ -136,6 +145,11 @@ impl AgentSession {
             // Whoever resumes a session that was stuck wants another try.
             TranscriptEntry::End { .. } => self.totals.repeating_tool = None,
         }
+    }
+
+    fn push_user(&mut self, text: String) {
+        let untold = self.untold.take().map(|why| format!("[toolward: {why}]\n\n")).unwrap_or_default();
+        self.conversation.push_user(untold + &text);
     }
 
     /// The present task's limit of this kind.

@@ -60,6 +60,10 @@ pub struct TaskTotals {
     /// Replies in a row with neither words nor calls.
     pub empty_replies: u32,
     pub denied: Vec<DeniedCall>,
+    /// How many paths a yes to staged changes has changed.
+    pub applied: usize,
+    /// Which staged changes the latest answer has refused.
+    pub not_applied: Option<String>,
     /// What counts against the budget. A person's no to several calls at once is one.
     denials: u64,
     last_denied_question: Option<String>,

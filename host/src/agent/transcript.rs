@@ -28,6 +28,11 @@ pub enum TranscriptEntry {
     Note {
         text: String,
     },
+    /// A person has answered about the staged changes.
+    Settled {
+        applied: usize,
+        not_applied: Option<String>,
+    },
     Reply(ModelReply),
     Result(CallResult),
     /// The person lets the task go on, up to this limit.

@@ -58,14 +58,22 @@ impl Agent {
                 ending => break ending,
             }
         };
-        let report = TaskReport::new(ending, &self.session);
+        let staged = if matches!(ending, TaskEnding::Answer(_)) { 0 } else { self.staged_files().await? };
+        let report = TaskReport { staged, ..TaskReport::new(ending, &self.session) };
         self.session.record(TranscriptEntry::End { status: report.status, reason: report.reason.clone() }).await?;
         Ok(report)
     }
 
     async fn work_until_ending(&mut self, stop: &CancellationToken) -> Result<TaskEnding> {
         loop {
-            if let Some(ending) = self.ending(stop) {
+            let ending = match self.ending(stop) {
+                Some(TaskEnding::Answer(answer)) => match self.settle_changes(answer, stop).await? {
+                    None => continue,
+                    ending => ending,
+                },
+                ending => ending,
+            };
+            if let Some(ending) = ending {
                 return Ok(ending);
             }
             self.caller.reply = Some(self.session.conversation.replies() as u64);

@@ -5,16 +5,22 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 use toolward_runtime::{
     Description, Store,
+    changes::Changes,
     store::{Allowance, Answer, AnswerError, Approval, ApprovalState, Approver, CannotApprove},
 };
 
 use super::{Globals, exit};
 use crate::terminal;
 
+const LISTED_DIFF_LINES: usize = 40;
+
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List the calls that wait for approval
-    Approvals,
+    /// List the calls and changes that wait for approval
+    Approvals {
+        /// Show only this call or question, with its whole diff
+        id: Option<String>,
+    },
     /// Approve waiting calls; where a rule names approvers, set TOOLWARD_TOKEN to yours
     Approve {
         /// Each is a call's id, or a question's for all of its calls
@@ -53,9 +59,12 @@ fn as_json(approval: &Approval) -> Value {
 
 impl Command {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<ExitCode> {
-        let store = globals.workspace()?.store();
+        let workspace = globals.workspace()?;
+        let store = workspace.store();
         match self {
-            Self::Approvals => list(globals, &store).await,
+            Self::Approvals { id } => {
+                list(globals, &store, &Changes::new(store.clone(), &workspace.dir, &workspace.home.cache), id).await
+            }
             Self::Approve { ids, for_session } => answer(globals, &store, ids, Answer::Yes { for_session }).await,
             Self::Deny { ids, reason } => answer(globals, &store, ids, Answer::No { reason }).await,
             Self::Allowances { end } => allowances(globals, &store, &end).await,
@@ -122,8 +131,13 @@ fn in_words(approval: &Approval) -> String {
     }
 }
 
-async fn list(globals: &Globals, store: &Store) -> anyhow::Result<ExitCode> {
+async fn list(globals: &Globals, store: &Store, changes: &Changes, only: Option<String>) -> anyhow::Result<ExitCode> {
     let mut pending = store.pending_approvals().await?;
+    if let Some(id) = &only {
+        pending.retain(|approval| approval.id == *id || approval.question() == id);
+        anyhow::ensure!(!pending.is_empty(), "nothing waits as {id}; `toolward approvals` lists what does");
+    }
+    let diff_lines = if only.is_some() { usize::MAX } else { LISTED_DIFF_LINES };
     if globals.json {
         terminal::print_json(&pending.iter().map(as_json).collect::<Vec<_>>())?;
         return Ok(ExitCode::SUCCESS);
@@ -133,15 +147,21 @@ async fn list(globals: &Globals, store: &Store) -> anyhow::Result<ExitCode> {
     }
     while let Some(id) = pending.first().map(|first| first.question().to_owned()) {
         let approvals: Vec<_> = pending.extract_if(.., |approval| approval.question() == id).collect();
-        if let Some(question) = Description::new(&approvals) {
-            terminal::print(&format!("{}\n\n", shown(&question, &approvals)))?;
+        if let Some(question) = Description::read(&approvals, changes, None).await? {
+            terminal::print(&format!("{}\n\n", shown(&question, &approvals, diff_lines)))?;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn shown(question: &Description, approvals: &[Approval]) -> String {
-    let mut lines = vec![console::style(&question.title).bold().to_string(), question.details(), question.why.clone()];
+fn shown(question: &Description, approvals: &[Approval], diff_lines: usize) -> String {
+    let mut lines = vec![console::style(&question.title).bold().to_string(), question.details()];
+    if let Some(files) = &question.files {
+        lines.extend(files.diff.lines().take(diff_lines).map(str::to_owned));
+        let more = files.diff.lines().count().saturating_sub(diff_lines);
+        lines.extend((more > 0).then(|| format!("… and {more} more lines: toolward approvals {}", question.id)));
+    }
+    lines.push(question.why.clone());
     for (approval, number) in approvals.iter().zip(1..) {
         let given: String = approval.approved_by.iter().map(|person| format!("; {person} said yes")).collect();
         let number = if approvals.len() > 1 { format!("{number:>3}. ") } else { String::new() };

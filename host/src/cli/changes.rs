@@ -6,8 +6,13 @@ use std::{
     process::ExitCode,
 };
 
+use anyhow::Context;
 use serde::Serialize;
-use toolward_runtime::changes::{ChangeKind, ChangeSet, ChangeState, Changes};
+use serde_json::json;
+use toolward_runtime::{
+    changes::{ChangeKind, ChangeSet, ChangeState, Changes},
+    end_staging,
+};
 
 use super::Globals;
 use crate::terminal::{self, StdoutError};
@@ -27,6 +32,12 @@ pub struct Args {
     /// Show only the changes in this state. Without it, the diff has those that are applied or staged
     #[arg(long, value_enum)]
     state: Option<StateFlag>,
+    /// Apply what the session has staged
+    #[arg(long, conflicts_with_all = ["state", "discard"])]
+    apply: bool,
+    /// Discard what the session has staged
+    #[arg(long, conflicts_with = "state")]
+    discard: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -73,10 +84,22 @@ pub(super) async fn require_session(store: &toolward_runtime::Store, session: &s
 
 impl Command {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<ExitCode> {
-        let Self::Changes(Args { session, state }) = self;
+        let Self::Changes(Args { session, state, apply, discard }) = self;
         let workspace = globals.workspace()?;
         let changes = Changes::new(workspace.store(), &workspace.dir, &workspace.home.cache);
         changes.recover().await?;
+        if apply || discard {
+            require_session(&workspace.store(), &session).await?;
+            let ended = end_staging(&workspace.store(), &changes, &session, &globals.user()?, apply).await;
+            let count = ended.context("no file was changed, and the changes are still staged")?;
+            let state = if apply { ChangeState::Applied } else { ChangeState::Discarded };
+            match count {
+                _ if globals.json => terminal::print_json(&json!({ "state": state, "paths": count }))?,
+                0 => terminal::say("That session has nothing staged."),
+                _ => terminal::say(&format!("{count} {state}")),
+            }
+            return Ok(ExitCode::SUCCESS);
+        }
         let asked = state.map(|state| vec![ChangeState::from(state)]);
         let mut found = Vec::new();
         for state in asked.as_deref().unwrap_or(&ALL_STATES) {

@@ -4,9 +4,15 @@ use std::collections::BTreeSet;
 
 use console::style;
 use futures::future::BoxFuture;
-use toolward_runtime::{Asked, Asker, Description, store::Answer};
+use toolward_runtime::{Asked, Asker, Description, FilesDescription, store::Answer};
 
-use super::{prompt, say};
+use super::{
+    diff::{page_diff, start_of_diff},
+    prompt, say,
+};
+
+/// The rows that a question needs beside its details and its diff.
+const OWN_ROWS: usize = 8;
 
 pub struct TerminalAsker;
 
@@ -16,8 +22,12 @@ impl Asker for TerminalAsker {
             let open = OpenPrompt;
             let answer = ask(question).await;
             std::mem::forget(open);
-            // The end of input is no answer, and no answer is a no.
-            Asked::Answered(answer.unwrap_or(Answer::No { reason: None }))
+            match answer {
+                Some(answer) => Asked::Answered(answer),
+                // The end of input is a no to a call. It must not throw a whole run's work away.
+                None if question.is_staged => Asked::Unanswered,
+                None => Asked::Answered(Answer::No { reason: None }),
+            }
         })
     }
 }
@@ -31,18 +41,34 @@ impl Drop for OpenPrompt {
     }
 }
 
-async fn ask(question: &Description) -> Option<Answer> {
-    let mark = style("?").for_stderr().yellow().bold();
-    let mut preamble =
-        format!("{mark} {}\n{}\n{}\n", style(&question.title).for_stderr().bold(), question.details(), question.why);
-    if let Some(allowance) = &question.allowance {
-        preamble += &format!("Always allows {allowance}.\n");
+fn introduce(question: &Description) -> String {
+    let (mark, details) = (style("?").for_stderr().yellow().bold(), question.details());
+    let mut text = format!("{mark} {}\n{details}\n", style(&question.title).for_stderr().bold());
+    if let Some(files) = &question.files {
+        let (rows, columns) = console::Term::stderr().size();
+        let room = usize::from(rows).saturating_sub(details.lines().count() + OWN_ROWS);
+        let (start, more) = start_of_diff(&files.diff, room, columns.into());
+        text += &start;
+        if more > 0 {
+            text += &format!("… and {more} more lines of the diff\n");
+        }
     }
-    let can_choose = question.calls.len() > 1;
-    let always = if question.allowance.is_some() { ", [a]lways" } else { "" };
-    let choose = if can_choose { ", [c]hoose" } else { "" };
+    let allowance = question.allowance.as_ref().map(|what| format!("Always allows {what}.\n"));
+    format!("{text}{}\n{}", question.why, allowance.unwrap_or_default())
+}
+
+async fn ask(question: &Description) -> Option<Answer> {
+    let mut preamble = introduce(question);
+    let files_to_choose = question.files.as_ref().filter(|files| files.can_choose);
+    let can_choose = question.calls.len() > 1 || files_to_choose.is_some();
+    let offers = [
+        (question.allowance.is_some(), ", [a]lways"),
+        (question.files.is_some(), ", [d]iff"),
+        (can_choose, ", [c]hoose"),
+    ];
+    let offers: String = offers.iter().filter(|(is_offered, _)| *is_offered).map(|(_, offer)| *offer).collect();
     // The title comes last as well, so that long details cannot scroll it away.
-    let line = format!("Allow {}? [y]es{always}{choose}, or [n]o and any reason: ", question.title);
+    let line = format!("Allow {}? [y]es{offers}, or [n]o and any reason: ", question.title);
     loop {
         let typed = prompt::wait_for_answer(&(std::mem::take(&mut preamble) + &line)).await?;
         let (word, rest) = typed.split_once([' ', ',', ':']).unwrap_or((&typed, ""));
@@ -52,13 +78,28 @@ async fn ask(question: &Description) -> Option<Answer> {
             ("a" | "always", "") if question.allowance.is_some() => return Some(Answer::Yes { for_session: true }),
             ("n" | "no", _) => return Some(Answer::No { reason: (!rest.is_empty()).then(|| rest.to_owned()) }),
             ("c" | "choose", _) if can_choose => {
-                if let Some(chosen) = choose_among(&question.approval_ids(), rest).await? {
-                    return Some(Answer::OnlyCalls(chosen));
+                let answer = match files_to_choose {
+                    Some(files) => choose_files(files).await?,
+                    None => choose_among(&question.approval_ids(), rest).await?.map(Answer::OnlyCalls),
+                };
+                if answer.is_some() {
+                    return answer;
                 }
             }
+            ("d" | "diff", "") if question.files.is_some() => page_diff(&question.files.as_ref()?.diff).await,
             _ => say("That is not one of the answers."),
         }
     }
+}
+
+/// Files that depend on each other share a number. The numbers must have been seen, so none may be typed ahead.
+async fn choose_files(files: &FilesDescription) -> Option<Option<Answer>> {
+    let mut listed = Vec::from_iter(&files.files);
+    listed.sort_by_key(|file| file.group);
+    listed.iter().for_each(|file| say(&format!("{:>4}. {}", file.group + 1, file.line())));
+    let groups = Vec::from_iter(listed.chunk_by(|one, next| one.group == next.group));
+    let chosen = choose_among(&groups, "").await?;
+    Some(chosen.map(|groups| Answer::OnlyFiles(groups.concat().iter().map(|file| file.path.clone()).collect())))
 }
 
 /// `typed` is what followed the word `choose`. The inner `None` goes back to the question.

@@ -1,6 +1,7 @@
 //! Output for people and programs. Text from a tool or a model stays text.
 
 mod asker;
+mod diff;
 mod escape;
 pub mod prompt;
 mod signals;

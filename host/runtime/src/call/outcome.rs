@@ -112,7 +112,7 @@ pub struct Outcome {
     pub approval: Option<String>,
     /// The question that `approval` is part of.
     pub question: Option<String>,
-    /// It is `pending` for a call that it made, and runs again from its start after the answer.
+    /// It is `pending` for a call that it made, or for staged changes, and starts again after the answer.
     pub is_suspended: bool,
     /// Set when the tool itself reported the failure.
     pub failure: Option<FailureKind>,
@@ -123,6 +123,10 @@ pub struct Outcome {
     pub cached: bool,
     /// Whether it ended `ok` with changes to files.
     pub changes_files: bool,
+    /// Those changes are not on disk, and wait for a yes.
+    pub files_wait: bool,
+    /// It did not run, because a person said no to the changes that were staged before it.
+    pub follows_a_no: bool,
     /// For the operator, never the model: such as the lines that would grant what was missing.
     pub hints: Vec<String>,
     /// For the operator, when the call failed: what its tool needs and lacks, with the name of the tool's source.

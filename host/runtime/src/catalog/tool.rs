@@ -174,9 +174,13 @@ impl Tool {
     ///
     /// A call without effects may run beside others, be answered from the cache, and be made again after a crash.
     pub fn has_effects(&self) -> bool {
+        self.has_own_effects() || self.has_inner_effects
+    }
+
+    pub(crate) fn has_own_effects(&self) -> bool {
         // A provider knows which of its tools use the source's right to write, and has said so in their risks.
         let may_write = matches!(self.runner, Runner::Sandbox(_)) && self.capabilities.may_change_something();
-        self.risk() > Risk::Safe || may_write || self.has_inner_effects
+        self.risk() > Risk::Safe || may_write
     }
 
     /// Whether it may write files in the sandbox, and can itself do nothing else that lasts or that others could see.
@@ -186,6 +190,12 @@ impl Tool {
             && capabilities.writes_files()
             && capabilities.http.is_empty()
             && !capabilities.writes_state()
+    }
+
+    /// Whether a call may end with changes to files, its own or those of the calls that it makes.
+    pub(crate) fn may_have_change_set(&self) -> bool {
+        let capabilities = &self.capabilities;
+        matches!(self.runner, Runner::Sandbox(_)) && (capabilities.writes_files() || !capabilities.tools.is_empty())
     }
 
     /// Whether it is the host's own runner of scripts, which gives way to any other tool of its name.

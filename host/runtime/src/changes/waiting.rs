@@ -62,6 +62,13 @@ impl Proposal {
         groups.list()
     }
 
+    /// The groups that hold one of these paths, and the rest.
+    pub fn split(&self, paths: &[PathBuf]) -> (ChangeSet, ChangeSet) {
+        let paths = BTreeSet::from_iter(paths);
+        let groups = self.groups().into_iter().filter(|group| group.iter().any(|path| paths.contains(path)));
+        self.set.clone().choose(groups.flatten().collect())
+    }
+
     fn ending_as(&self, to: Option<SetState>) -> SetUpdate {
         let transitions = self.ids.iter().map(|id| Transition { id: id.clone(), from: self.state, to }).collect();
         SetUpdate { session: self.session.clone(), transitions, ..SetUpdate::default() }
@@ -105,17 +112,6 @@ impl Changes {
     /// Adds a set to what its session has staged.
     /// It is a [`ChangeError::Conflict`] if another call has staged one of its files since it saw them.
     pub async fn stage(&self, author: &Author, set: ChangeSet) -> Result<(), ChangeError> {
-        self.stage_in_place_of(author, set, None).await
-    }
-
-    /// Stages a set that was held, as after the yes to a trial.
-    pub async fn stage_held(&self, id: &str) -> Result<(), ChangeError> {
-        let row = self.held(id).await?;
-        let set = parse(&row)?;
-        self.stage_in_place_of(&Author { session: row.session, call: row.call }, set, Some(id)).await
-    }
-
-    async fn stage_in_place_of(&self, author: &Author, set: ChangeSet, held: Option<&str>) -> Result<(), ChangeError> {
         let mut cache = self.0.staged.lock().await;
         let staged = self.staged(&mut cache, &author.session).await?;
         let disagreements = staged.set.read().disagreements(&set);
@@ -124,7 +120,6 @@ impl Changes {
         }
         let (set, mut update) = self.inserting(author, new_set_id(), set, SetState::Staged).await?;
         update.revision = Some(staged.revision);
-        update.transitions.extend(held.map(|id| Transition { id: id.into(), from: SetState::Held, to: None }));
         let Some(revision) = self.store().update_sets(Durability::Committed, update).await? else {
             // Another process has staged, applied or discarded something in this very moment.
             return Err(ChangeError::Conflict(set.changes.into_keys().collect()));
@@ -201,13 +196,9 @@ impl Changes {
         audit: AuditEntry,
     ) -> Result<ChangeSet, ChangeError> {
         let mut update = proposal.ending_as(Some(SetState::Joined));
-        let (set, mut rest) = match chosen.map(BTreeSet::from_iter) {
+        let (set, mut rest) = match chosen {
             None => (proposal.set, ChangeSet::default()),
-            Some(chosen) => {
-                let groups = proposal.groups().into_iter();
-                let groups = groups.filter(|group| group.iter().any(|path| chosen.contains(path)));
-                proposal.set.choose(groups.flatten().collect())
-            }
+            Some(chosen) => proposal.split(chosen),
         };
         self.blocking(move |changes| {
             changes.transact(set, OnDrift::Merge, |id, applied| {
@@ -242,7 +233,23 @@ impl Changes {
         self.store().update_sets(Durability::Synced, update).await?.map(drop).ok_or(ChangeError::Answered)
     }
 
-    /// Deletes held sets that were never put to anyone, such as a trial that has been run again.
+    /// Discards the staged changes to these paths, and those that cannot be made without them. The rest stay staged.
+    pub async fn unstage(&self, proposal: Proposal, paths: Vec<PathBuf>, audit: AuditEntry) -> Result<(), ChangeError> {
+        let mut update = proposal.ending_as(Some(SetState::Joined));
+        let update = self.blocking(move |changes| {
+            let is_blocked = |path: &PathBuf| paths.iter().any(|blocked| path.starts_with(blocked));
+            let free = proposal.groups().into_iter().filter(|group| !group.iter().any(is_blocked));
+            let (mut kept, mut dropped) = proposal.set.choose(free.flatten().collect());
+            for (set, state) in [(&mut kept, SetState::Staged), (&mut dropped, SetState::Discarded)] {
+                update.new.push(changes.to_row(set, blank_row(new_set_id(), &update.session, ""), state)?);
+            }
+            update.audit = Some(dropped.record(AuditStatus::Discarded, audit));
+            Ok(update)
+        });
+        self.store().update_sets(Durability::Synced, update.await?).await?.map(drop).ok_or(ChangeError::Answered)
+    }
+
+    /// Deletes held sets that were never put to anyone, or that a later call has taken over.
     pub async fn forget(&self, proposal: Proposal) -> Result<(), ChangeError> {
         self.store().update_sets(Durability::Committed, proposal.ending_as(None)).await?;
         Ok(())

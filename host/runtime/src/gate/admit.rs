@@ -22,7 +22,7 @@ use crate::{
 const TURN_GRACE: Duration = Duration::from_secs(30);
 
 impl GateCall<'_> {
-    pub async fn admit(&mut self, prepared: Prepared<'_>, ask: Option<Ask>, caps: Vec<Cap>) -> Result<(), Refusal> {
+    pub async fn admit(&mut self, prepared: &Prepared<'_>, ask: Option<Ask>, caps: Vec<Cap>) -> Result<(), Refusal> {
         if self.request.cancel.is_cancelled() {
             return Err(Refusal::Cancelled);
         }
@@ -41,17 +41,25 @@ impl GateCall<'_> {
         {
             return Ok(());
         }
-        let intent = self.intent(&prepared);
-        let asking = needs_consent.then(|| self.asking(&prepared, ask));
+        let intent = self.intent(prepared);
+        let asking = needs_consent.then(|| self.asking(prepared, ask));
         let admission = Arc::new(Admission { entry: self.audit_entry(AuditStatus::Started), caps, asking, intent });
         let wait = if self.outer.is_some() { *self.limits(tool).time } else { *tool.limits.time + TURN_GRACE };
-        match self.wait_for_turn(&admission, Instant::now() + wait).await? {
-            Admitted::Started { approval, approvers } => {
+        let admitted = self.wait_for_turn(&admission, Instant::now() + wait).await?;
+        self.follow_admission(admitted).await?;
+        self.completion.was_admitted = true;
+        Ok(())
+    }
+
+    /// `Ok` if the call may go on.
+    pub async fn follow_admission(&mut self, admitted: Admitted) -> Result<(), Refusal> {
+        match admitted {
+            Admitted::Started { approval, approvers, spent } => {
                 if approval.is_some() {
                     self.trail.approval = approval;
                     self.trail.approvers = approvers;
                 }
-                self.completion.was_admitted = true;
+                self.files.approved = spent.filter(|approval| approval.files.is_some());
                 Ok(())
             }
             Admitted::Waiting { approval, starts_question } => {
@@ -59,10 +67,12 @@ impl GateCall<'_> {
                     webhook::announce(self.gate, &self.catalog.config, &approval);
                 }
                 self.note_approval(&approval);
+                self.note_held_by(&approval);
                 Err(Refusal::Pending(approval))
             }
             Admitted::Denied(approval) => {
                 self.note_approval(&approval);
+                self.discard_held(&approval).await;
                 Err(Refusal::Denied(approval.denial.unwrap_or_default()))
             }
             Admitted::Refused(why) => Err(Refusal::Denied(why)),

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Arguments, Description, Gate, Request, call::GateCall, webhook};
 use crate::{
     call::{Caller, Outcome, Sealed, Status},
+    changes::ChangeError,
     store::{Answer, AnswerError, Approval, Approver},
 };
 
@@ -176,8 +177,8 @@ impl Gate {
         )
     }
 
-    /// The approvals of one question, as a person is shown them. `None` if there are none.
-    pub async fn describe(&self, approvals: Vec<Approval>) -> anyhow::Result<Option<Description>> {
-        Ok(Description::new(&approvals))
+    /// The approvals of one question, as a person is shown them. `None` if there is nothing to show.
+    pub async fn describe(&self, approvals: Vec<Approval>) -> Result<Option<Description>, ChangeError> {
+        Description::read(&approvals, self.file_changes(), Some(&self.catalog().await.secrets)).await
     }
 }

@@ -107,9 +107,16 @@ impl<'a> GateCall<'a> {
             self.request.approval = None;
             caps.clear();
         }
-        let (tool, text) = (prepared.tool, prepared.text.clone());
-        self.admit(prepared, ask, caps).await?;
-        Ok(self.run(tool, text).await)
+        if self.caller.via == Via::Agent {
+            Box::pin(self.meet_staged_changes(prepared.tool)).await?;
+        }
+        if prepared.tool.may_have_change_set() {
+            Box::pin(self.let_changes_wait(&prepared, &mut ask, &mut caps)).await?;
+        }
+        let admitted = self.admit(&prepared, ask, caps).await;
+        self.forget_unused_trial().await;
+        admitted?;
+        Ok(self.run(&prepared).await)
     }
 
     /// What must be asked before the call runs, and what it is charged against.

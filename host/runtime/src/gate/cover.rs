@@ -12,6 +12,9 @@ use crate::{
 impl Gate {
     /// False only where it is certain that resuming the call would be refused. It changes and records nothing.
     pub async fn still_covers(&self, approval: &Approval) -> bool {
+        if approval.is_for_staged_changes() {
+            return true;
+        }
         let catalog = self.catalog().await;
         let Some(tool) = catalog.tools.get(approval.tool.as_str()) else { return false };
         if session_scope(&approval.user, tool, &approval.session) != approval.session_scope {

@@ -11,8 +11,12 @@ use toolward_policy::{
     text::{clip, escape, is_invisible},
 };
 
-use super::paths::is_path_argument;
-use crate::{call::json, store::Approval};
+use super::{FilesDescription, paths::is_path_argument};
+use crate::{
+    call::{Secrets, Status, json},
+    changes::{ChangeError, Changes},
+    store::{Approval, WaitingFiles},
+};
 
 const MAX_SUBJECT_BYTES: usize = 100;
 /// Arguments that fit in this are shown on one line.
@@ -27,6 +31,10 @@ pub struct Description {
     /// Who asks, and why a yes is needed, on one line.
     pub why: String,
     pub calls: Vec<CallDescription>,
+    /// What the calls, which have run on a private copy, change.
+    pub files: Option<FilesDescription>,
+    /// Whether it asks about all that a session has staged. Its one call then stands for no tool.
+    pub is_staged: bool,
     /// Whether these are the inner calls of a tool, which is suspended.
     pub is_from_a_tool: bool,
     /// What a yes for the session would allow, and for how long. Absent if there can be none.
@@ -41,13 +49,17 @@ pub struct CallDescription {
     pub title: String,
     /// All of them, with text and code on real lines.
     pub arguments: String,
+    /// Present if it has been tried and changed no file: how that ended.
+    pub trial: Option<String>,
+    /// Whether it has been tried, so that the files show all that it does.
+    pub is_shown_by_files: bool,
 }
 
 pub(super) fn visible(text: &str) -> String {
     escape(text, is_invisible).into_owned()
 }
 
-fn one_line(text: &str) -> String {
+pub(super) fn one_line(text: &str) -> String {
     escape(text, |c| is_invisible(c) || c.is_control()).replace('\r', "\\r")
 }
 
@@ -67,8 +79,31 @@ pub(super) fn first_few(texts: &[&str], separator: &str) -> String {
 }
 
 impl Description {
-    /// `None` if there are no approvals.
-    pub fn new(approvals: &[Approval]) -> Option<Self> {
+    /// `None` if there are no approvals, or if they wait for changes that are gone. `secrets` are scrubbed from the diff.
+    pub async fn read(
+        approvals: &[Approval],
+        changes: &Changes,
+        secrets: Option<&Secrets>,
+    ) -> Result<Option<Self>, ChangeError> {
+        let files = match FilesDescription::read(approvals, changes, secrets).await {
+            Err(ChangeError::Answered) if approvals.iter().any(Approval::is_waiting) => return Ok(None),
+            Err(ChangeError::Answered) => None,
+            files => files?,
+        };
+        let (Some(first), Some(mut description)) = (approvals.first(), Self::of_calls(approvals)) else {
+            return Ok(None);
+        };
+        if let Some(files) = files.as_ref().filter(|_| description.is_staged) {
+            description.title = match files.files.as_slice() {
+                [only] => format!("the change to 1 file: {} {}", only.verb, both_ends(&only.name)),
+                _ => format!("the changes to {}", files.counts),
+            };
+            description.why = one_line(&format!("The run of {} staged this, since {}", first.user, first.ask.reason));
+        }
+        Ok(Some(Self { files, ..description }))
+    }
+
+    fn of_calls(approvals: &[Approval]) -> Option<Self> {
         let first = approvals.first()?;
         let (calls, subjects): (Vec<_>, Vec<_>) = approvals.iter().map(CallDescription::new).unzip();
         let tools = first_few(&distinct(calls.iter().map(|call| call.tool.as_str())), ", ");
@@ -88,6 +123,8 @@ impl Description {
             title: title.trim_end_matches([':', ' ']).to_owned(),
             why: one_line(&format!("{} wants to call {tools}{through} ({risk} risk): {reasons}", first.user)),
             allowance: can_allow.then(|| one_line(&format!("{tools} {}", first.allowance_lasts()))),
+            files: None,
+            is_staged: first.is_for_staged_changes(),
             is_from_a_tool: first.outer.is_some(),
             calls,
         })
@@ -97,15 +134,20 @@ impl Description {
         self.calls.iter().map(|call| call.id.clone()).collect()
     }
 
-    /// What stands between the title and the question.
+    /// What stands between the title and the question, apart from the diff.
     pub fn details(&self) -> String {
-        if let [only] = self.calls.as_slice() {
-            return only.arguments.clone();
-        }
-        let numbered = self.calls.iter().zip(1..).map(|(call, number): (_, usize)| {
-            format!("{number:>3}. {} {}", call.tool, call.arguments.replace('\n', "\n     "))
-        });
-        numbered.collect::<Vec<_>>().join("\n")
+        let numbered = |(call, number): (&CallDescription, usize)| match call.details() {
+            details if details.is_empty() => format!("{number:>3}. {}", call.title),
+            details => format!("{number:>3}. {} {}", call.tool, details.replace('\n', "\n     ")),
+        };
+        let mut parts = match self.calls.as_slice() {
+            _ if self.is_staged => Vec::new(),
+            [only] => vec![only.details()],
+            several => several.iter().zip(1..).map(numbered).collect(),
+        };
+        parts.retain(|part| !part.is_empty());
+        parts.extend(self.files.as_ref().map(FilesDescription::summary));
+        parts.join("\n")
     }
 }
 
@@ -118,7 +160,25 @@ impl CallDescription {
         let mut shown = String::new();
         write_value(&mut shown, &arguments, 0);
         let title = format!("{tool} {subject}").trim_end().to_owned();
-        (Self { id: approval.id.clone(), tool, title, arguments: visible(&shown) }, subject)
+        let trial = match &approval.files {
+            Some(WaitingFiles::Held { set: None, outcome, .. }) if outcome.status == Status::Ok => {
+                Some("it changes no file".to_owned())
+            }
+            Some(WaitingFiles::Held { set: None, outcome, .. }) => Some(one_line(&clip(&outcome.text(), 300))),
+            _ => None,
+        };
+        let is_shown_by_files = approval.held_set().is_some();
+        let call = Self { id: approval.id.clone(), tool, title, arguments: visible(&shown), trial, is_shown_by_files };
+        (call, subject)
+    }
+
+    fn details(&self) -> String {
+        match &self.trial {
+            Some(trial) => format!("{}\nTried on a private copy: {trial}", self.arguments),
+            // Long arguments would only say again what the diff says.
+            None if self.is_shown_by_files && self.arguments.contains('\n') => String::new(),
+            None => self.arguments.clone(),
+        }
     }
 }
 

@@ -65,6 +65,8 @@ struct InnerLog {
     /// How often it has asked for each.
     repeats: HashMap<Digest, u32>,
     kept_bytes: usize,
+    /// One of them has changed files without the yes that this needs.
+    has_waiting_files: bool,
     /// The outcome of the inner call that has suspended the run.
     pending: Option<Outcome>,
 }
@@ -142,6 +144,10 @@ impl Outer {
         Some(Suspension { pending, readings, calls: std::mem::take(&mut log.calls) })
     }
 
+    pub fn has_waiting_files(&self) -> bool {
+        self.log.lock().has_waiting_files
+    }
+
     /// Whether the run ended before it had come as far as the earlier one.
     pub fn has_stopped_short(&self) -> bool {
         let log = self.log.lock();
@@ -192,6 +198,7 @@ impl Outer {
     fn keep(&self, step: &Step, outcome: &Outcome) {
         let log = &mut *self.log.lock();
         log.kept_bytes += outcome.size();
+        log.has_waiting_files |= outcome.files_wait;
         let is_of_use = self.readings.is_some() && log.kept_bytes <= MAX_KEPT_BYTES;
         if let Some(call) = log.calls.get_mut(step.index).filter(|_| is_of_use) {
             // A result that is given again costs nothing.

@@ -6,9 +6,10 @@ use toolward_policy::{Ask, UserId};
 use super::{
     call::{GateCall, Prepared},
     refusal::Refusal,
+    staged::files_scope,
 };
 use crate::{
-    call::{Digest, random_id},
+    call::{Digest, Via, random_id},
     catalog::Tool,
     store::{Approval, ApprovalState, Asking},
 };
@@ -33,7 +34,7 @@ impl GateCall<'_> {
         self.trail.question = Some(approval.question().to_owned());
     }
 
-    fn shared_question(&self) -> Option<String> {
+    pub fn shared_question(&self) -> Option<String> {
         let key = match self.outer {
             Some((outer, _)) => outer.question_key(),
             None => self.caller.reply?.to_string(),
@@ -64,17 +65,28 @@ impl GateCall<'_> {
             expires: created.checked_add(*self.catalog.config.approvals.expires).unwrap_or(created),
             call: self.id.clone(),
             outer: self.outer.map(|(outer, _)| outer.outermost.clone()),
+            files: self.files.held.clone(),
+            chosen: None,
             fingerprint: self.fingerprint(prepared),
             session_scope: session_scope(&caller.user, tool, &caller.session),
         };
-        Asking { draft, ask, resumes: self.request.approval.clone(), may_queue: !caller.scope.deny_asks }
+        Asking {
+            draft,
+            ask,
+            resumes: self.request.approval.clone(),
+            may_queue: !caller.scope.deny_asks,
+            files_scope: tool.changes_only_files().then(|| files_scope(caller)),
+            stages: caller.via == Via::Agent,
+        }
     }
 
     /// If this call will ask when its turn comes, puts it in the queue now, and returns its new approval's id.
     ///
     /// Any other call is left as it is, with no record: it passes the whole gate in its turn.
     pub async fn queue_ahead(mut self) -> Option<String> {
-        let approval = self.try_to_queue().await.ok()??;
+        let queued = self.try_to_queue().await;
+        self.forget_unused_trial().await;
+        let approval = queued.ok()??;
         self.note_approval(&approval);
         self.record(Err(Refusal::Pending(approval))).await.approval
     }
@@ -83,13 +95,20 @@ impl GateCall<'_> {
         self.refuse_repeat().await?;
         self.read_taint().await?;
         let prepared = self.prepare()?;
-        let (Some(ask), mut caps) = self.decide_and_count(&prepared)? else { return Ok(None) };
+        let (mut ask @ Some(_), mut caps) = self.decide_and_count(&prepared)? else { return Ok(None) };
         let store = self.gate.store();
         // Nobody is asked about a call that could not run.
         caps.retain(|cap| !cap.spares_approved);
         if !caps.is_empty() && store.cap_refusal(caps).await?.is_some() {
             return Ok(None);
         }
-        Ok(store.queue_ahead(self.asking(&prepared, Some(ask))).await?)
+        if prepared.tool.may_have_change_set() {
+            self.read_base_of_question().await?;
+            self.let_changes_wait(&prepared, &mut ask, &mut Vec::new()).await?;
+        }
+        let Some(ask) = ask else { return Ok(None) };
+        let queued = store.queue_ahead(self.asking(&prepared, Some(ask))).await?;
+        queued.iter().for_each(|approval| self.note_held_by(approval));
+        Ok(queued)
     }
 }

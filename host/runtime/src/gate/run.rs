@@ -6,12 +6,16 @@ use std::{
 };
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use serde_json::value::RawValue;
 use toolward_policy::config::Limits;
 
-use super::{call::GateCall, nested::Outer, result, shown};
+use super::{
+    call::{GateCall, Prepared},
+    nested::Outer,
+    result, shown,
+    staged::untrusted_changes,
+};
 use crate::{
-    call::{Digest, FailureKind, Limit, Outcome, ProgressSink, Run, RunEnding, Status, Via},
+    call::{Content, Digest, FailureKind, Limit, Outcome, ProgressSink, Run, RunEnding, Status, Via},
     catalog::{Runner, Tool, ToolProvider},
     changes::Layer,
     sandbox::{Permit, capabilities::HttpGateway},
@@ -23,7 +27,8 @@ const BACKOFF: ExponentialBuilder =
     ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_max_delay(Duration::from_secs(10));
 
 impl GateCall<'_> {
-    pub async fn run(&mut self, tool: &Tool, arguments: Arc<RawValue>) -> Outcome {
+    pub async fn run(&mut self, prepared: &Prepared<'_>) -> Outcome {
+        let (tool, arguments) = (prepared.tool, &prepared.text);
         let (store, lease) = (self.gate.store(), self.completion.was_admitted.then(|| self.id.clone()));
         let running = self.run_or_recall(tool, arguments.get());
         let mut outcome = match lease {
@@ -34,12 +39,16 @@ impl GateCall<'_> {
             },
             None => running.await,
         };
+        if !self.files.changed.is_empty() {
+            outcome = Box::pin(self.hold_for_a_yes(prepared, outcome)).await;
+        }
         // The outer call answers for what an inner one brings, and a client's session is tainted from its start.
         let taints = !tool.settings.trusted && !self.is_tainted && outcome.status != Status::Pending;
         self.completion.taint = taints.then(|| Taint::of(self.caller));
         // A tool that calls another gets the whole result, which no model sees.
         if self.outer.is_none() {
             shown::fit(&mut outcome, tool.limits.output.bytes(), self.caller.via);
+            outcome.content.extend(self.files.note.take().map(Content::Text));
         }
         if self.completion.was_admitted && tool.has_effects() {
             let outcome = Outcome { call_id: self.id.clone(), logs: Vec::new(), ..outcome.clone() };
@@ -49,7 +58,12 @@ impl GateCall<'_> {
     }
 
     async fn run_or_recall(&mut self, tool: &Tool, arguments: &str) -> Outcome {
-        let Some(fresh_for) = tool.settings.cache.filter(|_| !tool.has_effects()) else {
+        if let Some(approval) = self.files.approved.take() {
+            return Box::pin(self.take_over_held(*approval)).await;
+        }
+        let sees_the_disk =
+            || self.outer.is_none_or(|(outer, _)| outer.layer.view().is_empty()) && self.files.base.is_empty();
+        let Some(fresh_for) = tool.settings.cache.filter(|_| !tool.has_effects() && sees_the_disk()) else {
             return self.run_and_apply(tool, arguments).await;
         };
         let key = Digest::of_parts(&[&self.caller.user.as_str(), &tool.identity(), &arguments]);
@@ -112,6 +126,9 @@ impl GateCall<'_> {
         result::add_printed(tool, run.stdout, &mut outcome);
         if let Some(outer) = &outer {
             outcome = self.after_inner_calls(tool, outer, outcome);
+            if outer.has_waiting_files() {
+                self.files.ask.get_or_insert_with(untrusted_changes);
+            }
         }
         outcome = self.close_layer(&layer, outcome).await;
         match outcome.status {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use toolward_policy::UserId;
 
 use super::{
-    Approval, ApprovalState, Asking, Cap, Effect, Store, SuspendedRun, Taint, Tx,
+    Approval, Asking, Cap, Effect, Store, SuspendedRun, Taint, Tx,
     audit::{AuditEntry, AuditStatus},
     consent::Consent,
     effects::earlier_outcome,
@@ -38,6 +38,8 @@ pub(crate) enum Admitted {
     Started {
         approval: Option<String>,
         approvers: Vec<UserId>,
+        /// Absent where an allowance stands in for it.
+        spent: Option<Box<Approval>>,
     },
     Waiting {
         approval: Box<Approval>,
@@ -58,46 +60,30 @@ impl Admission {
         if let Some(outcome) = earlier_outcome(tx.db, &self.entry.call)? {
             return Ok(Admitted::Repeated(Box::new(outcome)));
         }
-        let consent = self.asking.as_ref().map_or(Ok(Consent::NotNeeded), |asking| asking.consent(tx))?;
-        let consent = match consent {
-            Consent::Refused(why) => return Ok(Admitted::Refused(why)),
-            Consent::Denied(approval) => return Ok(Admitted::Denied(approval.into())),
-            consent => consent,
-        };
+        let consent = self.asking.as_ref().map(|asking| asking.consent(tx)).transpose()?;
         // Caps come before the question, so that nobody is asked about a call that could not run.
         let caps = || self.caps.iter().filter(|cap| !cap.spares_approved || self.asking.is_none());
-        for cap in caps() {
-            if let Some(why) = cap.refusal(tx)? {
-                return Ok(Admitted::Refused(why));
-            }
+        if !matches!(consent, Some(Consent::Refused(_) | Consent::Denied(_)))
+            && let Some(why) = caps().find_map(|cap| cap.refusal(tx).transpose())
+        {
+            return Ok(Admitted::Refused(why?));
         }
-        let (approval, approvers) = match (consent, &self.asking) {
-            (Consent::Awaited(_) | Consent::Missing, Some(asking)) if !asking.may_queue => {
-                let reason = &asking.draft.ask.reason;
-                return Ok(Admitted::Refused(format!("{reason}, and nobody is asked in this job")));
-            }
-            (Consent::Missing, Some(asking)) => return asking.queue(tx),
-            (Consent::Awaited(approval), _) => {
-                return Ok(Admitted::Waiting { approval: approval.into(), starts_question: false });
-            }
-            _ if self.bucket_is_held(tx)? => return Ok(Admitted::Busy),
-            (Consent::Given(approval), _) => {
-                let approval = Approval { state: ApprovalState::Spent, ..approval };
-                approval.save(tx, false)?;
-                (Some(approval.id), approval.approved_by)
-            }
-            (Consent::ForSession { approval, approver }, _) => (Some(approval), vec![approver]),
-            (_, None) => (None, Vec::new()),
-            (_, Some(_)) => return Ok(Admitted::Refused("no approval".into())),
+        if matches!(consent, None | Some(Consent::Given(_) | Consent::ForSession { .. })) && self.bucket_is_held(tx)? {
+            return Ok(Admitted::Busy);
+        }
+        let admitted = match self.asking.as_ref().zip(consent) {
+            Some((asking, consent)) => asking.follow(tx, consent)?,
+            None => Admitted::Started { approval: None, approvers: Vec::new(), spent: None },
         };
+        let Admitted::Started { approval, approvers, .. } = &admitted else { return Ok(admitted) };
         if let Some(run) = &self.intent.continues
             && !suspended::take(tx, run)?
         {
             return Ok(Admitted::Refused("another call has just taken this one up again".to_owned()));
         }
         caps().try_for_each(|cap| cap.charge(tx))?;
-        self.record_intent(tx, approval.clone(), &approvers)?;
-        Ok(Admitted::Started { approval, approvers })
+        self.record_intent(tx, approval.clone(), approvers)?;
+        Ok(admitted)
     }
 
     fn bucket_is_held(&self, tx: &mut Tx<'_>) -> Result<bool> {
@@ -149,6 +135,9 @@ impl Completion {
         }
         if let Some(run) = &self.suspended {
             run.save(tx)?;
+        }
+        // A call that waits for a yes passes again under the same id.
+        if entry.status == AuditStatus::Ended(Status::Pending) {
             tx.db.execute("DELETE FROM effects WHERE id = ?1", params![&call])?;
         } else if let Some(outcome) = &self.effect_outcome {
             tx.db.execute("UPDATE effects SET outcome = ?2 WHERE id = ?1", params![&call, outcome])?;

@@ -74,7 +74,10 @@ fn delete(tx: &mut Tx<'_>, allowance: &Allowance) -> Result<()> {
 /// A no to a tool ends every allowance of that user's that would let the tool run.
 pub(super) fn end_after_no(tx: &mut Tx<'_>, denied: &Approval) -> Result<()> {
     let allowances = select(tx.db, "approvals.user_name = ?1", params![denied.user.as_str()])?;
-    allowances.iter().filter(|allowance| allowance.tool == denied.tool).try_for_each(|allowance| delete(tx, allowance))
+    let covers = |allowance: &&Allowance| {
+        allowance.tool == denied.tool || (allowance.approval.is_for_staged_changes() && denied.files.is_some())
+    };
+    allowances.iter().filter(covers).try_for_each(|allowance| delete(tx, allowance))
 }
 
 impl Store {

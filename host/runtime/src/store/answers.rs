@@ -1,5 +1,7 @@
 //! People's answers to the calls that wait.
 
+use std::path::PathBuf;
+
 use toolward_policy::UserId;
 
 use super::{
@@ -30,6 +32,8 @@ pub enum Answer {
     Yes { for_session: bool },
     /// Yes to the approvals with these ids, and no to the others.
     OnlyCalls(Vec<String>),
+    /// Yes to the changes to these files, and to those that depend on them. The others are discarded.
+    OnlyFiles(Vec<PathBuf>),
     /// It also takes back a yes that has not been spent.
     No { reason: Option<String> },
 }
@@ -64,6 +68,8 @@ pub enum Closed {
 pub enum CannotApprove {
     #[error("only a low-risk tool that asks because of taint can be allowed for a session; approve this call alone")]
     ForSession,
+    #[error("files can be chosen only in a single request that shows them and needs one person")]
+    Choice,
     #[error("this call needs {people}, each proven by a token")]
     Unproven { people: String },
     #[error("{0} asked for this call, and so cannot approve it")]
@@ -92,6 +98,10 @@ impl Approval {
         } else {
             Ok(())
         }
+    }
+
+    pub(crate) fn lets_files_be_chosen(&self) -> bool {
+        self.files.is_some() && self.ask.quorums.is_empty()
     }
 
     fn closed_to(&self, answer: &Answer, tx: &Tx<'_>) -> Option<Closed> {
@@ -177,7 +187,7 @@ fn record(
         Err(error) => return Ok(Err(error)),
     };
     let is_yes = |approval: &Approval| match answer {
-        Answer::Yes { .. } => true,
+        Answer::Yes { .. } | Answer::OnlyFiles(_) => true,
         Answer::OnlyCalls(chosen) => chosen.contains(&approval.id),
         Answer::No { .. } => false,
     };
@@ -185,6 +195,12 @@ fn record(
     let may_answer = approvals.iter().filter(|one| is_yes(one)).try_for_each(|one| one.may_approve(by, for_session));
     if let Err(why) = may_answer {
         return Ok(Err(why.into()));
+    }
+    if let Answer::OnlyFiles(paths) = answer {
+        match approvals.as_mut_slice() {
+            [only] if only.lets_files_be_chosen() => only.chosen = Some(paths.clone()),
+            _ => return Ok(Err(CannotApprove::Choice.into())),
+        }
     }
     for approval in &mut approvals {
         match answer {

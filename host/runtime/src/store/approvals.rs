@@ -1,6 +1,6 @@
 //! The queue of calls that wait for a person.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use super::{
     Store, Tx,
     sql::{Connection, Param, Result, params},
 };
-use crate::call::{Digest, Sealed};
+use crate::call::{Digest, Outcome, Sealed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,7 +22,7 @@ pub enum ApprovalState {
     Spent,
 }
 
-/// A request for a yes to one exact call.
+/// A request for a yes to one exact call, or to what a session has staged.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Approval {
     pub id: String,
@@ -53,6 +53,12 @@ pub struct Approval {
     /// For a call from a tool: the outermost call, which is suspended until the answer.
     #[serde(default)]
     pub outer: Option<OuterCall>,
+    /// Present if the yes is to changes that have been made already, on a private copy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) files: Option<WaitingFiles>,
+    /// Present if the yes is to only these of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) chosen: Option<Vec<PathBuf>>,
     /// Covers the user, the tool, its bytes, its grants and the arguments.
     pub(crate) fingerprint: Digest,
     /// Covers the session, the user, the tool, its bytes and its grants.
@@ -65,7 +71,32 @@ pub struct OuterCall {
     pub tool: String,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum WaitingFiles {
+    /// All that the session has staged. The approval's fingerprint covers their paths and bytes.
+    Staged,
+    /// The call has run, and neither its changes nor its result have left the gate.
+    Held {
+        /// Absent if it changed nothing.
+        set: Option<String>,
+        outcome: Box<Outcome>,
+        /// It ran before it was admitted, so no cap has been charged.
+        is_trial: bool,
+    },
+}
+
 impl Approval {
+    /// Whether it asks about what a session has staged, and not about a call.
+    pub fn is_for_staged_changes(&self) -> bool {
+        matches!(self.files, Some(WaitingFiles::Staged))
+    }
+
+    pub(crate) fn held_set(&self) -> Option<&String> {
+        let Some(WaitingFiles::Held { set, .. }) = &self.files else { return None };
+        set.as_ref()
+    }
+
     pub fn question(&self) -> &str {
         self.shared_question.as_deref().unwrap_or(&self.id)
     }

@@ -35,9 +35,10 @@ use std::{
 pub(crate) use admission::{Admission, Admitted, Completion, Intent};
 pub use allowances::Allowance;
 pub use answers::{Answer, AnswerError, Approver, CannotApprove, Closed};
+pub(crate) use approvals::WaitingFiles;
 pub use approvals::{Approval, ApprovalState, OuterCall};
 pub(crate) use caps::Cap;
-pub(crate) use consent::Asking;
+pub(crate) use consent::{Asking, EarlierConsent};
 pub use effects::Effect;
 use parking_lot::Mutex;
 pub use prune::{Prune, Pruned};

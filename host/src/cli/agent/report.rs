@@ -30,10 +30,29 @@ pub fn show(report: &TaskReport, screen: &Screen, json: bool) -> anyhow::Result<
         terminal::say("done, but not every call was allowed");
         say_list("denied", &counts.iter().map(|(tool, count)| format!("{tool} ×{count}")).collect::<Vec<_>>());
     }
+    say_changes(report, screen);
     if report.steps > 0 {
         screen.aside(&summary(report));
     }
     Ok(())
+}
+
+fn say_changes(report: &TaskReport, screen: &Screen) {
+    let session = format!("{}{}", report.session.as_deref().unwrap_or_default(), screen.flags_to_repeat);
+    if let Some(why) = &report.not_applied {
+        terminal::say_plain(&format!("Note that {why}.\nTo see them: toolward changes {session} --state discarded"));
+    }
+    if report.applied > 0 {
+        let files = counted(report.applied as u64, "file");
+        terminal::say_plain(&format!("Changed {files}. To take that back: toolward undo {session}"));
+    }
+    if report.staged > 0 {
+        terminal::say_plain(&format!(
+            "Changes to {} are staged, and not on disk. To see them: toolward changes {session}\n\
+             Add --apply to apply them as they are, or --discard.",
+            counted(report.staged as u64, "file")
+        ));
+    }
 }
 
 fn tools_counted(report: &TaskReport, count: fn(&CallCounts) -> u64) -> Vec<String> {
@@ -70,6 +89,7 @@ pub fn tokens(charged: u64, cached: u64) -> String {
 /// A person at the terminal has seen each denial. A script that ran the job has only this code to go by.
 pub fn exit_code(report: &TaskReport, is_attended: bool) -> ExitCode {
     match report.status {
+        RunStatus::Done if report.not_applied.is_some() => exit::DENIED.into(),
         RunStatus::Done if !is_attended && !report.denied.is_empty() => exit::DENIED.into(),
         RunStatus::Done => ExitCode::SUCCESS,
         RunStatus::Pending => exit::PENDING.into(),

@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use parking_lot::Mutex;
 use rustyline::error::ReadlineError;
 use toolward_policy::DecisionKind;
-use toolward_runtime::{Asker, Outcome, Status};
+use toolward_runtime::{Asker, Content, Outcome, Status};
 
 use super::editor::line_editor;
 use crate::{
@@ -29,7 +29,7 @@ const FAILURE_WIDTH: usize = 600;
 pub struct Screen {
     /// Only the end of a reply tells whether it is the answer, so text is streamed only where both streams show alike.
     streams_text: bool,
-    flags_to_repeat: String,
+    pub flags_to_repeat: String,
     cursor: Mutex<CursorState>,
 }
 
@@ -183,6 +183,12 @@ async fn read_answer(prompt: &str) -> UserAnswer {
 
 fn say_call(call: &ModelCall, outcome: &Outcome) {
     let decision = match (outcome.decision, outcome.status) {
+        _ if outcome.files_wait => Some("staged"),
+        (Some(DecisionKind::Ask), Status::Ok | Status::Failed | Status::Invalid | Status::Limit)
+            if outcome.approval.is_none() =>
+        {
+            None
+        }
         (Some(DecisionKind::Allow), status) if status != Status::Denied => Some("allowed"),
         (Some(DecisionKind::Ask), Status::Pending | Status::Denied | Status::DryRun) => Some("needs a yes"),
         (Some(DecisionKind::Ask), _) => Some("approved"),
@@ -198,7 +204,9 @@ fn say_call(call: &ModelCall, outcome: &Outcome) {
     ];
     let facts: String = facts.into_iter().flatten().map(|fact| format!(" · {fact}")).collect();
     let status = outcome.status;
-    let text = &outcome.reason.clone().unwrap_or_else(|| outcome.text());
+    // The last block of a staged call's result says so to the model.
+    let first_block = || outcome.content.first().filter(|_| outcome.files_wait).map(Content::text);
+    let text = &outcome.reason.clone().or_else(first_block).unwrap_or_else(|| outcome.text());
     terminal::say(&format!(
         "{} {} {}\n  {}{}\n  {}",
         style("→").for_stderr().cyan(),

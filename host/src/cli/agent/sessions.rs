@@ -116,6 +116,9 @@ async fn show(store: &Store, id: &str, json: bool) -> Result<()> {
             TranscriptEntry::Settings(settings) => print("using", settings.model.as_deref().unwrap_or_default())?,
             TranscriptEntry::Task { text } => print("task", text)?,
             TranscriptEntry::Note { text } => print("note", text)?,
+            TranscriptEntry::Settled { applied, not_applied } => {
+                print("changes", &not_applied.clone().unwrap_or_else(|| format!("{applied} applied")))?;
+            }
             TranscriptEntry::Reply(reply) => {
                 if !reply.text.trim().is_empty() {
                     print("model", &reply.text)?;

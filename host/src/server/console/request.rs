@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use toolward_policy::UserId;
 use toolward_runtime::{
-    Description, Status, Store, StoreError,
+    Status, Store, StoreError,
     store::{
         AnswerError, Approval, ApprovalState, Approver,
         audit::{AuditStatus, Filter, Order, Page},
@@ -104,7 +104,7 @@ impl InFull {
     pub async fn of(site: &Site, viewer: &UserId, approval: &Approval) -> Result<Self, HttpError> {
         let catalog = site.gate.catalog().await;
         let Approval { user, tool, risk, session, ask, created, .. } = approval;
-        let described = Description::new(std::slice::from_ref(approval));
+        let described = site.gate.describe(vec![approval.clone()]).await?;
         let call = described.as_ref().and_then(|described| described.calls.first());
         let question = json!({
             "user": user, "tool": tool, "risk": risk, "session": session, "created": created,
@@ -113,6 +113,7 @@ impl InFull {
             "description": catalog.tools.get(tool.as_str()).map(|tool| tool.description()),
             "arguments": indented(&approval.arguments),
             "shown_arguments": call.map(|call| &call.arguments),
+            "files": described.as_ref().and_then(|described| described.files.as_ref()),
             "called_by": approval.outer.as_ref().map(|outer| &outer.tool),
             "reason": ask.reason, "rule": ask.rule, "needs": ask.people(), "for_session": ask.taint_only,
             "session_ends": approval.session_ends,

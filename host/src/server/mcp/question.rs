@@ -13,7 +13,8 @@ const MAX_SHOWN_BYTES: usize = 64 << 10;
 
 /// `None` if it is too long for a dialog. Some clients show only three lines, so the first says what is asked.
 pub fn form_for(question: &Description) -> Option<ElicitRequest> {
-    let message = format!("Allow {}?\n{}\n\n{}", question.title, question.why, question.details());
+    let diff = question.files.as_ref().map(|files| format!("\n\n{}", files.diff)).unwrap_or_default();
+    let message = format!("Allow {}?\n{}\n\n{}{diff}", question.title, question.why, question.details());
     if message.len() > MAX_SHOWN_BYTES {
         return None;
     }
