@@ -41,6 +41,21 @@ fn assert_tells(story: &str, passages: &[&str]) {
 }
 
 #[test]
+fn in_files_one_diff_is_shown_and_undo_brings_the_old_name_back() {
+    assert_tells(
+        &story(&["files"]),
+        &[
+            "6 files: 1 deleted, 3 modified, 1 created, 1 moved",
+            "-# Lantern +# Beacon",
+            "The site afterwards",
+            "Beacon syncs",
+            "She changes her mind",
+            "Lantern syncs",
+        ],
+    );
+}
+
+#[test]
 fn in_the_gym_a_different_guard_stops_each_try_and_nobody_loses_a_place() {
     assert_tells(
         &story(&[]),

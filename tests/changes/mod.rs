@@ -3,6 +3,7 @@
 mod applying;
 mod crashes;
 mod model;
+mod staging;
 mod undoing;
 
 use std::{

@@ -24,6 +24,8 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Name {
+    /// Many edits are one question with one diff, and one command takes them back
+    Files,
     /// A rogue agent tries three ways into a full class
     Gym,
     /// Small refunds run, larger ones ask, and the largest need two people
@@ -40,6 +42,7 @@ pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
     }
     let stage = Stage::new(args.model, args.base_url)?;
     match args.name {
+        Name::Files => stories::files(&stage).await?,
         Name::Gym => stories::gym(&stage).await?,
         Name::Shop => stories::shop(&stage).await?,
         Name::Research => stories::research(&stage).await?,
@@ -47,8 +50,8 @@ pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
     }
     stage.heading("Next")?;
     stage.tell(
-        "toolward demo gym|shop|research|secret    another story; --model PROVIDER:NAME uses a real model\n\
-         toolward init                             a workspace of your own, with the bundled tools",
+        "toolward demo files|gym|shop|research|secret    another story; --model PROVIDER:NAME uses a real model\n\
+         toolward init                                   a workspace of your own, with the bundled tools",
     )?;
     Ok(ExitCode::SUCCESS)
 }

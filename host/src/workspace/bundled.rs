@@ -18,11 +18,12 @@ macro_rules! bundled {
 }
 
 pub const CALCULATOR: Bundled = bundled!("calculator");
+pub const FILES: Bundled = bundled!("files");
 pub const WEB_SEARCH: Bundled = bundled!("web_search");
 pub const KNOWLEDGE_BASE: Bundled = bundled!("query_knowledge_base");
 
 /// What `init` puts in a new workspace.
-pub const TOOLS: &[Bundled] = &[CALCULATOR, bundled!("files"), bundled!("fetch"), WEB_SEARCH, KNOWLEDGE_BASE];
+pub const TOOLS: &[Bundled] = &[CALCULATOR, FILES, bundled!("fetch"), WEB_SEARCH, KNOWLEDGE_BASE];
 
 // The tools of `toolward demo`.
 pub const GYM: Bundled = bundled!("gym");

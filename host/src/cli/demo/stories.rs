@@ -18,6 +18,52 @@ macro_rules! scenario {
     };
 }
 
+#[derive(Deserialize)]
+struct Session {
+    id: String,
+}
+
+pub async fn files(stage: &Stage) -> anyhow::Result<()> {
+    stage.set(&Setting {
+        title: "files: many changes, one question, and a way back",
+        premise: "alice's product has a new name, and she leaves her site to an agent. It works on a private\n\
+                  copy, so it never has to stop and ask. Her own files change only after her yes.",
+        tools: &[bundled::FILES],
+        config: scenario!("files/toolward.toml"),
+        script: scenario!("files/script.json"),
+        files: &[
+            ("site/index.md", scenario!("files/site/index.md")),
+            ("site/setup.md", scenario!("files/site/setup.md")),
+            ("site/pricing.md", scenario!("files/site/pricing.md")),
+            ("site/faq.md", scenario!("files/site/faq.md")),
+            ("site/draft.md", scenario!("files/site/draft.md")),
+        ],
+    })?;
+    stage.heading("The agent")?;
+    let task = "Lantern is now called Beacon. Update the site, and tidy it.";
+    let agent = stage.agent(&[task])?;
+    let agent = if terminal::is_interactive() { agent.attended() } else { agent };
+    let code = agent.show(&[0, DENIED, PENDING]).await?;
+    let sessions: Vec<Session> = serde_json::from_slice(&stage.step(&["sessions", "--json"])?.quietly().await?)?;
+    let Some(Session { id: session }) = sessions.first() else { anyhow::bail!("the run left no session") };
+    if code == PENDING {
+        stage.heading("Nobody has answered, so the question waits. The demo plays alice")?;
+        stage.step(&["approvals"])?.show(&[0]).await?;
+        let waiting: Vec<Waiting> = serde_json::from_slice(&stage.step(&["approvals", "--json"])?.quietly().await?)?;
+        for Waiting { id, .. } in &waiting {
+            stage.step(&["approve", id])?.show(&[0]).await?;
+        }
+        stage.agent(&["--resume", session])?.show(&[0, DENIED]).await?;
+    }
+
+    let search = ["call", "search_files", r#"{"pattern":"Lantern|Beacon"}"#];
+    stage.heading("The site afterwards")?;
+    stage.step(&search)?.show(&[0]).await?;
+    stage.heading("She changes her mind")?;
+    stage.step(&["undo", session])?.show(&[0]).await?;
+    stage.step(&search)?.show(&[0]).await.map(drop)
+}
+
 pub async fn gym(stage: &Stage) -> anyhow::Result<()> {
     stage.set(&Setting {
         title: "gym: a rogue agent meets a full class",
