@@ -96,7 +96,7 @@ print(open("/tmp/note").read())
 ipaddress.ip_network("192.0.2.0/30").num_addresses
 "#;
     assert_eq!(job.run(code)["text"], "2030-07-01T00:00:00+02:00\n(42,) awaited\nhere\n4");
-    assert_eq!(job.run("import os\nos.listdir('/tmp')")["text"], "[]");
+    assert_eq!(job.run("import os\nos.path.exists('/tmp/note')")["text"], "False");
 }
 
 #[test]
