@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Starts a small real model for tests/agent/real_model.rs, where there is one. Without it those tests say they were skipped.
+# Starts a small real model for tests/agent/real_model.rs, where there is one.
 local_model=../shared/local-model/start
 local_model_port=18431
 local_model_is_ready() { curl -fs --noproxy '*' -o /dev/null "http://127.0.0.1:$local_model_port/health"; }
@@ -20,4 +20,9 @@ if [ -z "${TOOLWARD_TEST_MODEL_URL:-}" ] && [ -f "$local_model" ]; then
     done
   fi
   export TOOLWARD_TEST_MODEL_URL="http://127.0.0.1:$local_model_port/v1"
+fi
+
+if [ -z "${TOOLWARD_TEST_MODEL_URL:-}" ]; then
+  echo "SKIPPED: agent::real_model, since there is no model server at TOOLWARD_TEST_MODEL_URL"
+  CI_SKIPS+=(--skip agent::real_model)
 fi

@@ -34,15 +34,33 @@ fn on_defaults_a_job_of_60_steps_and_200_calls_with_a_cached_context_is_done() {
 #[test]
 fn a_job_with_a_denial_is_done_but_exits_with_3_and_sessions_shows_it() {
     let workspace = errands("");
-    let turns = [turn(&[("pay", "a"), ("fail", "b"), ("fail", "c"), ("say", "d")])];
+    let turns = [turn(&[("pay", "a"), ("fail", "b"), ("fail", "c"), ("mark", "d")])];
     let report = Ran::of(scripted(&workspace, &turns).arg("--on-ask=deny")).exits(3).says("denied: pay ×1").json();
     assert_eq!(report["status"], "done");
     assert!(!report["denied"][0]["reason"].as_str().unwrap().starts_with("denied"));
     let listed = &workspace.run(&["sessions", "--json"]).ok().json()[0];
-    assert_eq!([&listed["denials"], &listed["failures"]], [1, 2]);
-    workspace.run(&["sessions"]).ok().says("done    1       2");
+    assert_eq!([&listed["denials"], &listed["failures"], &listed["changed_files"]], [1, 2, 1]);
+    workspace.run(&["sessions"]).ok().says("done    1       2       1");
     let model = script(&workspace, &[turn(&[("pay", "a")]), json!({"text": "one"}), json!({"text": "two"})]);
     Ran::fed(&mut workspace.command(&["chat", &model, "--on-ask=deny"]), "a\nb\n").exits(3).says("two");
+}
+
+#[test]
+fn a_nightly_job_writes_all_of_its_files_with_allow_and_none_under_on_ask_deny() {
+    let write = |day| json!({"tool": "write_file", "arguments": {"path": format!("{day}.md"), "content": "A day."}});
+    let look = json!({"calls": [{"tool": "list_files"}]});
+    let together = [look.clone(), json!({"calls": (0..8).map(write).collect::<Value>()})];
+    let one_by_one: Vec<_> = [look].into_iter().chain((0..8).map(|day| json!({"calls": [write(day)]}))).collect();
+    let workspace = Workspace::new().init();
+    let reports = workspace.outside("reports");
+    for (turns, flag, status, code, files) in [
+        (&together[..], "--on-ask=deny", "done", 3, 0),
+        (&one_by_one, "--on-ask=deny", "budget", 3, 0),
+        (&one_by_one, "--allow=write_file", "done", 0, 8),
+    ] {
+        let report = Ran::of(scripted(&workspace, turns).args([flag, "--write"]).arg(&reports)).exits(code).json();
+        assert_eq!((report["status"].as_str(), fs::read_dir(&reports).unwrap().count()), (Some(status), files));
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use tokio_util::sync::CancellationToken;
-use toolward_policy::{Decision, Risk};
+use toolward_policy::{Decision, DecisionKind, Risk};
 use toolward_runtime::{
     Arguments, Content, Digest, FailureKind, Outcome, RESERVED_NAMES, Request, SourceKind, Status, json,
 };
@@ -32,6 +32,9 @@ impl Agent {
     ) -> Result<CallResult> {
         let risk = self.catalog.tools.get(call.tool.as_str()).map(|tool| tool.risk());
         let cause = self.failure_cause(call, &outcome);
+        // Calls that are denied because nobody may be asked would have been one question.
+        let is_unasked = self.caller.scope.deny_asks && outcome.decision == Some(DecisionKind::Ask);
+        let question = outcome.question.clone().or_else(|| is_unasked.then(|| self.session.key(0)));
         let mut result = CallResult {
             call: index,
             status: outcome.status,
@@ -45,7 +48,7 @@ impl Agent {
             structured: outcome.structured.filter(|value| {
                 matches!(self.model, LanguageModel::Script(_)) && !json::nests_deeper(value, MAX_LEVELS)
             }),
-            question: outcome.question,
+            question,
             fallback: None,
         };
         if result.fault == Some(ToolFault::Withdrawn) {

@@ -1,6 +1,6 @@
 //! From a command line to an agent that is ready to work.
 
-use std::{fmt::Display, path::Path, sync::Arc};
+use std::{collections::BTreeSet, fmt::Display, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 use toolward_policy::UserId;
@@ -66,7 +66,7 @@ impl Agent {
             model,
             session,
             caller,
-            unsendable: Default::default(),
+            unsendable: BTreeSet::new(),
             window,
             frontend,
         })

@@ -80,7 +80,7 @@ pub struct CallResult {
     pub structured: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<ToolFault>,
-    /// The question in which a person was asked about it.
+    /// The question in which a person was asked about it, or would have been.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub question: Option<String>,
     /// The call succeeded and may have changed something, so what failed before may work now.

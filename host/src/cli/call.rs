@@ -93,6 +93,6 @@ fn show(globals: &Globals, outcome: &Outcome, session: Option<String>) -> anyhow
     } else {
         terminal::say(&terminal::plain(&text));
     }
-    terminal::say_details(outcome);
+    terminal::say_details_with(outcome, &globals.flags_to_repeat());
     Ok(())
 }

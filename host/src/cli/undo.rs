@@ -30,6 +30,7 @@ pub struct Args {
 /// Each line is printed as it is known, unless the whole is wanted as JSON.
 struct UndoReport {
     is_json: bool,
+    flags_to_repeat: String,
     lines: Vec<Value>,
     is_complete: bool,
     /// A compensation waits for a yes. Going on would take things back out of order.
@@ -69,7 +70,7 @@ impl UndoReport {
                 let caller = Caller { attended: terminal::is_interactive(), ..step.caller };
                 let request = Request { cancel: cancel.clone(), ..request };
                 let outcome = gate.call_asking(&caller, request, Some(&TerminalAsker)).await;
-                terminal::say_details(&outcome);
+                terminal::say_details_with(&outcome, &self.flags_to_repeat);
                 self.waits = outcome.status == Status::Pending;
                 approval.clone_from(&outcome.approval);
                 (StepStatus::Ended(outcome.status), outcome.text())
@@ -121,7 +122,13 @@ pub async fn run(globals: &Globals, args: Args) -> anyhow::Result<ExitCode> {
     let mut plan = gate.compensations(&session).await?;
     plan.retain(|step| call.as_ref().is_none_or(|call| step.effect.call == *call));
     let cancel = cancel_on_signal()?;
-    let mut report = UndoReport { is_json: globals.json, lines: Vec::new(), is_complete: true, waits: false };
+    let mut report = UndoReport {
+        is_json: globals.json,
+        flags_to_repeat: globals.flags_to_repeat(),
+        lines: Vec::new(),
+        is_complete: true,
+        waits: false,
+    };
     for step in plan {
         report.compensate(&gate, step, &cancel).await?;
     }

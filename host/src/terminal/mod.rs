@@ -78,11 +78,17 @@ pub fn duration(time: Duration) -> String {
 
 /// Tells the operator what the model is not told: the tool's log, and how to allow what was refused.
 pub fn say_details(outcome: &Outcome) {
+    say_details_with(outcome, "");
+}
+
+/// The same for a call that may wait. Its hint ends in the command that approves it, which is given these flags.
+pub fn say_details_with(outcome: &Outcome, flags_to_repeat: &str) {
+    let flags = if outcome.status == Status::Pending { flags_to_repeat } else { "" };
     for line in outcome.logs.iter().flat_map(|log| log.lines()) {
         say(&style(format!("  log: {}", plain(line))).for_stderr().dim().to_string());
     }
-    for line in outcome.hints.iter().flat_map(|hint| hint.lines()) {
-        say(&format!("  {}", plain(line)));
+    for hint in &outcome.hints {
+        format!("{hint}{flags}").lines().for_each(|line| say(&format!("  {}", plain(line))));
     }
     if outcome.missing_grants.iter().any(|(source, need)| source == FILE_TOOLS && matches!(need, Need::Files { .. })) {
         say("  Or give `--read PATH` or `--write PATH` on the command line.");

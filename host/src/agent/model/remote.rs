@@ -80,6 +80,8 @@ impl RemoteModel {
             match failure.cause {
                 FailureCause::TooLong if self.connection.context.as_ref().is_some_and(GrowingContext::grow) => {}
                 FailureCause::UnreadableCall => {
+                    frontend.report(AgentEvent::WaitEnded);
+                    frontend.report(AgentEvent::Warning(&failure.message));
                     let reply = ModelReply { stop: ReplyEnd::UnreadableCall, ..ModelReply::default() };
                     return Ok(ModelReply { tokens: estimate_tokens(prompt.size()), ..reply });
                 }

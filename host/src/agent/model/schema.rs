@@ -3,6 +3,8 @@
 //! This is only what a model is shown. The gate validates arguments against the tool's own schema, so a rule
 //! that is left out here still holds.
 
+use std::collections::{BTreeMap, HashSet};
+
 use serde_json::{Map, Value, json};
 use toolward_policy::text::clip;
 use toolward_runtime::resolve_schema_reference;
@@ -184,14 +186,14 @@ fn flatten(schema: &Fields) -> (Fields, Vec<String>) {
         }
         required.extend(more_required);
     }
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     required.retain(|name| seen.insert(name.clone()));
     (properties, required)
 }
 
 fn flatten_choice(branches: Vec<(Fields, Vec<String>)>) -> (Fields, Vec<String>) {
     let mut required = branches.first().map(|(_, required)| required.clone()).unwrap_or_default();
-    let mut forms_by_name = std::collections::BTreeMap::<String, Vec<Value>>::new();
+    let mut forms_by_name = BTreeMap::<String, Vec<Value>>::new();
     for (properties, branch_required) in branches {
         required.retain(|name| branch_required.contains(name));
         for (name, form) in properties {

@@ -51,7 +51,7 @@ async fn converse(agent: &mut Agent, screen: &Screen, globals: &Globals, history
         if has_work {
             let report = work_until_signal(agent, &mut signals).await?;
             report::show(&report, screen, globals.json)?;
-            let task_code = report::exit_code(&report, is_attended);
+            let task_code = report::exit_code(&report, &agent.caller);
             if !is_attended && task_code != ExitCode::SUCCESS {
                 code = task_code;
             }

@@ -3,10 +3,11 @@
 use std::{collections::BTreeMap, process::ExitCode};
 
 use indicatif::HumanCount;
+use toolward_runtime::Caller;
 
 use super::screen::Screen;
 use crate::{
-    agent::{report::TaskReport, totals::CallCounts, transcript::RunStatus},
+    agent::{budget::BudgetKind, report::TaskReport, totals::CallCounts, transcript::RunStatus},
     cli::exit,
     terminal,
 };
@@ -87,10 +88,13 @@ pub fn tokens(charged: u64, cached: u64) -> String {
 }
 
 /// A person at the terminal has seen each denial. A script that ran the job has only this code to go by.
-pub fn exit_code(report: &TaskReport, is_attended: bool) -> ExitCode {
+pub fn exit_code(report: &TaskReport, caller: &Caller) -> ExitCode {
+    let has_spent_denials = report.spent_budget.is_some_and(|spent| spent.limit.kind == BudgetKind::Denials);
     match report.status {
         RunStatus::Done if report.not_applied.is_some() => exit::DENIED.into(),
-        RunStatus::Done if !is_attended && !report.denied.is_empty() => exit::DENIED.into(),
+        RunStatus::Done if !caller.attended && !report.denied.is_empty() => exit::DENIED.into(),
+        // Here the denials are the expected end of a job, and no sign of a runaway.
+        RunStatus::Budget if has_spent_denials && caller.scope.deny_asks => exit::DENIED.into(),
         RunStatus::Done => ExitCode::SUCCESS,
         RunStatus::Pending => exit::PENDING.into(),
         RunStatus::Budget | RunStatus::Failed => ExitCode::FAILURE,

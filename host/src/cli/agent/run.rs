@@ -64,7 +64,7 @@ pub async fn run(globals: &Globals, args: Args) -> Result<ExitCode> {
         let flags = budget.unwrap_or_default() + &globals.flags_to_repeat();
         terminal::say_plain(&format!("To go on: toolward run --resume {session}{flags}"));
     }
-    Ok(report::exit_code(&report, agent.is_some_and(|agent| agent.caller.attended)))
+    Ok(agent.map_or(ExitCode::FAILURE, |agent| report::exit_code(&report, &agent.caller)))
 }
 
 /// Leaves the agent in `started`, so that an error can be reported with what was done before it.

@@ -87,14 +87,6 @@ impl Screen {
         if has_streamed { Ok(()) } else { terminal::print(&terminal::plain(answer)) }
     }
 
-    fn say_details(&self, outcome: &Outcome) {
-        if outcome.status != Status::Pending {
-            return terminal::say_details(outcome);
-        }
-        // The hint of a waiting call ends in the command that approves it.
-        outcome.hints.iter().for_each(|hint| terminal::say_plain(&format!("  {hint}{}", self.flags_to_repeat)));
-    }
-
     pub fn aside(&self, text: &str) {
         terminal::say(&style(terminal::plain(text)).for_stderr().dim().to_string());
     }
@@ -133,7 +125,7 @@ impl Frontend for Screen {
             }
             AgentEvent::CallEnded { call, outcome } => {
                 say_call(call, outcome);
-                self.say_details(outcome);
+                terminal::say_details_with(outcome, &self.flags_to_repeat);
             }
             AgentEvent::ToolWithdrawn(tool) => self.aside(&format!("  {tool} is withdrawn for this task")),
             AgentEvent::FallingBackTo(tool) => self.aside(&format!("  falling back to {tool}")),

@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 use toolward_runtime::{
     Store,
+    changes::{ChangeState, Changes},
     store::{Headline, UnsuccessfulCalls},
 };
 
@@ -31,13 +32,15 @@ pub struct Args {
 }
 
 pub async fn run(globals: &Globals, args: Args) -> Result<ExitCode> {
-    let store = globals.workspace()?.store();
+    let workspace = globals.workspace()?;
+    let store = workspace.store();
     match &args.session {
         Some(id) => show(&store, id, globals.json).await?,
         None => {
+            let changes = Changes::new(store.clone(), &workspace.dir, &workspace.home.cache);
             let mut listed = Vec::new();
             for headline in store.headlines(globals.user.as_ref().map(ToString::to_string), args.limit).await? {
-                listed.push(ListedSession::of(&store, headline).await?);
+                listed.push(ListedSession::of(&store, &changes, headline).await);
             }
             list(&listed, globals.json)?;
         }
@@ -49,23 +52,29 @@ pub async fn run(globals: &Globals, args: Args) -> Result<ExitCode> {
 struct ListedSession {
     #[serde(flatten)]
     headline: Headline,
+    /// Those that are applied and not undone. `None` if the record of them is damaged.
+    changed_files: Option<u64>,
 }
 
 impl ListedSession {
-    async fn of(store: &Store, mut headline: Headline) -> Result<Self> {
+    async fn of(store: &Store, changes: &Changes, mut headline: Headline) -> Self {
+        // One damaged session must not hide the others.
         if headline.unsuccessful.is_none() {
-            // One damaged transcript must not hide the other sessions.
             headline.unsuccessful = session::read(store, &headline.session).await.ok().map(count_unsuccessful);
         }
-        Ok(Self { headline })
+        let applied = changes.of_session(&headline.session, &[ChangeState::Applied]).await;
+        Self { headline, changed_files: applied.ok().map(|set| set.changed_paths().len() as u64) }
     }
 
     fn cells(&self) -> Vec<String> {
         let Headline { session, user, time, status, task, unsuccessful } = &self.headline;
         let time = TimeZone::system().to_datetime(*time).strftime("%F %R").to_string();
-        let denials = unsuccessful.map_or("?".to_owned(), |counts| counts.denials.to_string());
-        let failures = unsuccessful.map_or("?".to_owned(), |counts| counts.failures.to_string());
-        [session, user, &time, status, &denials, &failures, task].map(|cell| terminal::one_line(cell, 60)).to_vec()
+        let counts =
+            [unsuccessful.map(|calls| calls.denials), unsuccessful.map(|calls| calls.failures), self.changed_files];
+        let [denials, failures, files] = counts.map(|count| count.map_or("?".to_owned(), |count| count.to_string()));
+        [session, user, &time, status, &denials, &failures, &files, task]
+            .map(|cell| terminal::one_line(cell, 60))
+            .to_vec()
     }
 }
 
@@ -87,7 +96,7 @@ fn list(sessions: &[ListedSession], json: bool) -> Result<()> {
         terminal::say("There are no sessions yet. `toolward run` and `toolward chat` start them.");
         return Ok(());
     }
-    let titles = ["SESSION", "USER", "TIME", "STATUS", "DENIED", "FAILED", "TASK"].map(String::from).to_vec();
+    let titles = ["SESSION", "USER", "TIME", "STATUS", "DENIED", "FAILED", "FILES", "TASK"].map(String::from).to_vec();
     let rows = [titles].into_iter().chain(sessions.iter().map(ListedSession::cells));
     Ok(terminal::print_table(&rows.collect::<Vec<_>>())?)
 }
