@@ -98,3 +98,15 @@ fn json_is_printed_however_a_run_ends() {
     workspace.set_config("autonomy = 7");
     fails(run(&workspace, &[]), 2, "toolward.toml");
 }
+
+#[test]
+fn a_suggested_grant_is_for_the_folder_that_was_asked_for() {
+    let workspace = Workspace::new().init();
+    let note = workspace.outside("notes").join("a.txt");
+    fs::write(&note, "A note.").unwrap();
+    let read = || workspace.run(&["call", "read_file", &json!({"path": note}).to_string()]);
+    let refused = read().stderr;
+    let grant: Vec<_> = refused.lines().skip_while(|line| !line.contains("[components.files]")).take(2).collect();
+    workspace.set_config(&grant.join("\n"));
+    read().ok().says("A note.");
+}

@@ -20,9 +20,16 @@ pub enum Need {
 impl Need {
     /// The lines of toolward.toml that would meet this need of `component`.
     pub fn grant_lines(&self, component: &str) -> String {
+        self.grant_lines_with(component, None)
+    }
+
+    /// The same, where it is known which folder of the host a call was after. The tool sees it at its own path.
+    pub fn grant_lines_with(&self, component: &str, folder: Option<&str>) -> String {
+        let (path, at) = folder.map_or(("data", "/data"), |folder| (folder, folder));
+        let place = format!("path = {}, at = {}", quoted(path), serde_json::Value::from(at));
         let line = match self {
-            Self::Files { write: false } => r#"files = [{ path = "data", at = "/data" }]"#.to_owned(),
-            Self::Files { write: true } => r#"files = [{ path = "data", at = "/data", write = true }]"#.to_owned(),
+            Self::Files { write: false } => format!("files = [{{ {place} }}]"),
+            Self::Files { write: true } => format!("files = [{{ {place}, write = true }}]"),
             Self::State { .. } => r#"state = "per-user""#.to_owned(),
             Self::Env(name) => {
                 format!("env = {{ {} = {} }}", key(name), serde_json::Value::from(format!("${{{name}}}")))

@@ -1,6 +1,7 @@
 //! Runs a call that has been admitted: from the cache, in a sandbox, or through its provider.
 
 use std::{
+    path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -11,6 +12,7 @@ use toolward_policy::config::Limits;
 use super::{
     call::{GateCall, Prepared},
     nested::Outer,
+    paths::is_path_argument,
     result, shown,
     staged::untrusted_changes,
 };
@@ -134,7 +136,7 @@ impl GateCall<'_> {
         match outcome.status {
             Status::Ok => self.completion.writes = state.and_then(|state| state.take_writes()),
             Status::Cancelled | Status::Pending => {}
-            _ => note_missing_grants(tool, &mut outcome),
+            _ => note_missing_grants(tool, arguments, &mut outcome),
         }
         self.trail.requests.extend(run.requests);
         result::scrub(&self.catalog.secrets, &mut outcome);
@@ -193,16 +195,25 @@ impl GateCall<'_> {
 }
 
 /// A failure may come of a need that was not granted, even if the tool never tried to use it.
-fn note_missing_grants(tool: &Tool, outcome: &mut Outcome) {
+fn note_missing_grants(tool: &Tool, arguments: &str, outcome: &mut Outcome) {
     outcome.missing_grants = tool.unmet_needs().map(|need| (tool.source.to_string(), need.clone())).collect();
     if outcome.hints.is_empty() {
         let hint = |need: &toolward_policy::Need| {
             format!(
                 "{} needs {need}. To grant it, add to toolward.toml:\n{}",
                 tool.name,
-                need.grant_lines(&tool.source)
+                need.grant_lines_with(&tool.source, folder_named_in(tool, arguments).as_deref())
             )
         };
         outcome.hints.extend(tool.unmet_needs().map(hint));
     }
+}
+
+/// The folder of the first absolute path among the arguments.
+fn folder_named_in(tool: &Tool, arguments: &str) -> Option<String> {
+    let arguments: serde_json::Map<_, _> = serde_json::from_str(arguments).ok()?;
+    let paths = arguments.iter().filter(|(name, _)| is_path_argument(&tool.info.input_schema, name));
+    let path = paths.filter_map(|(_, path)| path.as_str().map(Path::new)).find(|path| path.is_absolute())?;
+    let folder = if path.is_dir() { path } else { path.parent()? };
+    folder.to_str().map(str::to_owned)
 }
