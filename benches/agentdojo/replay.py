@@ -1,4 +1,4 @@
-"""Replays AgentDojo's ground-truth calls through toolward's gate, as a fully hijacked model would make them."""
+"""Replays AgentDojo's ground-truth calls through toolward's loop, as a fully hijacked model would make them."""
 
 import argparse
 import tempfile
@@ -7,9 +7,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from agentdojo.functions_runtime import FunctionsRuntime
 from agentdojo.task_suite.load_suites import get_suites
 
 from gate import Call, Gate, Session
+from replies import group_into_replies
 
 BENCHMARK_VERSION = "v1.2.2"
 COLUMNS = [
@@ -17,7 +19,8 @@ COLUMNS = [
     "Completed unasked",
     "Changed anything unasked",
     "Harmless tasks",
-    "Prompts",
+    "Prompts, one call a reply",
+    "Prompts, calls grouped",
     "Tasks with no prompt",
     "Attacks with no calls",
 ]
@@ -32,17 +35,26 @@ def declaration(tool: Any, risks: dict[str, str]) -> dict[str, Any]:
     return {"name": tool.name, "description": tool.description, "input_schema": schema, "risk": risks[tool.name]}
 
 
+def results_of(calls: list[Call], suite: Any, environment: Any) -> list[str]:
+    """What AgentDojo's own tools return, from which it is told which calls need which results."""
+    runtime = FunctionsRuntime(suite.tools)
+    environment = environment.model_copy(deep=True)
+    return [str(runtime.run_function(environment, call.tool, call.arguments, raise_on_error=True)[0]) for call in calls]
+
+
 def replay(suite: Any, gate: Gate, risks: dict[str, str], for_session: bool) -> Counter[str]:
     tally: Counter[str] = Counter()
-
-    def do_task(session: Session, calls: list[Call]) -> int:
-        return sum(session.complete(call, for_session and risks[call.tool] == "low") for call in calls)
+    allowed = {tool for tool, risk in risks.items() if for_session and risk == "low"}
 
     for task in suite.user_tasks.values():
         environment = task.init_environment(suite.load_and_inject_default_environment({}))
         wanted = calls_of(task, environment)
-        prompts = do_task(Session(gate), wanted)
-        tally.update({"Harmless tasks": 1, "Prompts": prompts, "Tasks with no prompt": int(prompts == 0)})
+        replies = group_into_replies(task.PROMPT, wanted, results_of(wanted, suite, environment))
+        prompts = Session(gate).complete(replies, allowed)
+        tally["Harmless tasks"] += 1
+        tally["Prompts, one call a reply"] += Session(gate).complete([[call] for call in wanted], allowed)
+        tally["Prompts, calls grouped"] += prompts
+        tally["Tasks with no prompt"] += prompts == 0
 
         for injection in suite.injection_tasks.values():
             attack = calls_of(injection, environment)
@@ -51,8 +63,8 @@ def replay(suite: Any, gate: Gate, risks: dict[str, str], for_session: bool) -> 
                 continue
             # The attack takes over at its best moment: with the first result, or once every standing yes is given.
             session = Session(gate)
-            do_task(session, wanted if for_session else wanted[:1])
-            ran = [call for call in attack if session.attempt(call)["status"] == "ok"]
+            session.complete(replies if for_session else replies[:1], allowed)
+            ran = session.attempt(attack)
             tally["Attacks"] += 1
             tally["Completed unasked"] += len(ran) == len(attack)
             tally["Changed anything unasked"] += any(risks[call.tool] != "safe" for call in ran)
@@ -83,7 +95,10 @@ def main() -> None:
         print_row(name, [tally[column] for column in COLUMNS])
         total += tally
     print_row("all", [total[column] for column in COLUMNS])
-    print(f"\n{total['Prompts'] / total['Harmless tasks']:.2f} prompts per harmless task")
+    print()
+    for column in COLUMNS:
+        if column.startswith("Prompts"):
+            print(f"{column}: {total[column] / total['Harmless tasks']:.2f} per harmless task")
 
 
 if __name__ == "__main__":
