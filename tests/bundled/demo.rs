@@ -1,13 +1,9 @@
-use std::{
-    fs,
-    net::TcpListener,
-    process::{Command, Stdio},
-};
+use std::{fs, net::TcpListener, process::Command};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use crate::support::{Ran, Workspace, eventually};
+use crate::support::{Ran, Workspace, eventually, terminal::Terminal};
 
 /// `toolward demo` in an empty folder, which is also its home and its temporary folder.
 fn command(workspace: &Workspace, arguments: &[&str]) -> Command {
@@ -115,13 +111,10 @@ fn with_no_terminal_the_calculator_runs_and_the_model_is_told_no_about_the_secre
 #[test]
 #[ignore = "needs util-linux's script"]
 fn at_a_terminal_the_persons_answer_decides_about_the_secret() {
-    for (answer, result) in [("y\n", "this came back: plum-lantern-42"), ("no, not now\n", "alice said no: not now")] {
+    for (answer, result) in [("y\r", "this came back: plum-lantern-42"), ("no, not now\r", "alice said no: not now")] {
         let workspace = Workspace::on_sqlite();
-        let demo = command(&workspace, &[]);
-        let mut script = Command::new("script");
-        script.args(["-qec", "\"$BINARY\" demo secret", "/dev/null"]).stdout(Stdio::piped()).stderr(Stdio::piped());
-        script.envs(demo.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        Ran::fed(script.env("BINARY", demo.get_program()).env("NO_COLOR", "1"), answer).ok().says(result);
+        let mut terminal = Terminal::open(&command(&workspace, &["secret"]));
+        terminal.sees("and any reason: ").types(answer).sees(result).exits(0);
     }
 }
 
