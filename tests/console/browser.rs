@@ -64,3 +64,12 @@ fn an_approver_signs_in_at_the_issuer_whichever_replica_takes_each_step() {
     drive("issuer.cjs", &workspace, 2, json!({ "browser": "chromium", "issuer": issuer }));
     assert_eq!(ledger(&workspace), ["pay by link 1"]);
 }
+
+#[test]
+#[ignore = "needs Chromium, Node and playwright-core"]
+fn an_approver_sees_what_will_change_and_chooses_among_the_files() {
+    let grants = "[components.files]\nfiles = [{ path = \"project\", write = true }]";
+    let workspace = Workspace::new().init().config(grants);
+    workspace.write("project/.keep", "");
+    drive("files.cjs", &workspace, 1, json!({ "browser": "chromium" }));
+}

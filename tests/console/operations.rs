@@ -10,7 +10,7 @@ use axum::{Json, Router, http::StatusCode, routing::post};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::{ALLOW_NOTES, Served, Team, get, ledger, mock, send, with_ledger};
+use super::{ALLOW_NOTES, Served, Team, get, mock, send, with_ledger};
 use crate::{
     mcp::serving::{Process, Reply, text},
     support::{Workspace, eventually},
@@ -90,7 +90,7 @@ fn sigterm_lets_a_running_call_finish_and_waits_for_no_idle_client() {
     halfway.write_all(b"GET / HTTP/1.1\r\nHo").unwrap();
     let result = std::thread::scope(|scope| {
         let call = scope.spawn(|| team.served.call(&team.agent, "note", json!({ "text": "slow", "wait_ms": 3000 })));
-        eventually("the call is running", || ledger(&team.workspace).pop());
+        eventually("the call is running", || team.workspace.audit(&["--status", "started"]).pop());
         team.served.process.signal(Signal::TERM);
         eventually("no more is accepted", || TcpStream::connect(&address).err());
         call.join().unwrap()

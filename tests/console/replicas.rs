@@ -127,7 +127,8 @@ fn nothing_acknowledged_is_lost_when_a_replica_is_killed_and_the_database_crashe
         let _stop = Stop(load);
         (0..6).for_each(|client| drop(scope.spawn(move || load.run(replicas, token, client))));
         let cut_short = scope.spawn(|| note(0, json!({ "text": "cut short", "wait_ms": 100_000 })));
-        eventually("the long call runs", || ledger(&workspace).into_iter().find(|line| line == "note cut short"));
+        let is_cut_short = |record: &Value| record["arguments"]["text"] == "cut short";
+        eventually("the long call runs", || workspace.audit(&["--status", "started"]).into_iter().find(is_cut_short));
         load.is_served_by(&[0, 1, 2]);
 
         replicas[0].process.signal(Signal::KILL);

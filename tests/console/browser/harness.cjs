@@ -76,7 +76,7 @@ async function run(steps) {
     : firefox.launch({ executablePath, channel: "moz-firefox" }));
   try {
     const page = await browser.newPage();
-    page.setDefaultTimeout(Number(process.env.TOOLWARD_TEST_TIMEOUT_MS ?? 90_000));
+    page.setDefaultTimeout(90_000);
     /** @type {string[]} */
     const surprises = [];
     const ours = [balancer.url, `blob:${balancer.url}`, setting.issuer ?? balancer.url];

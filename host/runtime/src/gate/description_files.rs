@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     call::Secrets,
-    changes::{ChangeError, ChangeKind, Changes, FileSummary, Waiting},
+    changes::{ChangeError, ChangeKind, ChangeSet, Changes, FileSummary, Waiting},
     store::Approval,
 };
 
@@ -92,7 +92,18 @@ impl FilesDescription {
         if staged.is_some_and(|one| one.fingerprint != staged_fingerprint(&one.user, &one.session, set)) {
             return Err(ChangeError::Answered);
         }
-        let groups = proposal.groups();
+        let described = Self::of_set(set, &proposal.groups(), changes, secrets).await?;
+        let can_choose = described.can_choose && matches!(approvals, [only] if only.lets_files_be_chosen());
+        Ok(Some(Self { can_choose, ..described }))
+    }
+
+    /// `groups` are the paths that must be chosen together. With fewer than two, there is no choice.
+    pub async fn of_set(
+        set: &ChangeSet,
+        groups: &[Vec<PathBuf>],
+        changes: &Changes,
+        secrets: Option<&Secrets>,
+    ) -> Result<Self, ChangeError> {
         let group_of: HashMap<_, _> =
             groups.iter().enumerate().flat_map(|(index, group)| group.iter().map(move |path| (path, index))).collect();
         let mut numbers = HashMap::new();
@@ -104,13 +115,13 @@ impl FilesDescription {
         let files = Vec::from_iter(changes.summary(set).await?.into_iter().map(describe));
         let mut diff = changes.diff(set, MAX_DIFF_BYTES).await?.replace("\r\n", "\n");
         secrets.iter().for_each(|secrets| secrets.scrub_in_place(&mut diff));
-        Ok(Some(Self {
+        Ok(Self {
             folder: one_line(&set.folder().to_string_lossy()),
             counts: counts(&files),
-            can_choose: numbers.len() > 1 && matches!(approvals, [only] if only.lets_files_be_chosen()),
+            can_choose: numbers.len() > 1,
             files,
             diff: visible(&diff),
-        }))
+        })
     }
 
     /// The counts and the first files, in a few lines however many there are.

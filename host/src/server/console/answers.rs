@@ -1,6 +1,6 @@
 //! Approving and denying, and the allowances that a yes can leave behind.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use axum::{
     Extension, Json,
@@ -24,6 +24,8 @@ const MAX_REASON_CHARS: usize = 1000;
 pub struct Yes {
     #[serde(default)]
     for_session: bool,
+    /// The paths of the files that the yes is to, if not to all.
+    files: Option<Vec<PathBuf>>,
 }
 
 #[derive(Deserialize)]
@@ -55,7 +57,11 @@ impl From<AnswerError> for HttpError {
 
 impl Yes {
     fn into_answer(self) -> Result<Answer, HttpError> {
-        Ok(Answer::Yes { for_session: self.for_session })
+        match self.files {
+            None => Ok(Answer::Yes { for_session: self.for_session }),
+            Some(files) if !files.is_empty() && !self.for_session => Ok(Answer::OnlyFiles(files)),
+            Some(_) => Err(HttpError::bad_request("`files` names at least one file, and is not for the session")),
+        }
     }
 }
 
@@ -71,7 +77,7 @@ impl No {
 
 async fn answer_one(site: &Site, viewer: UserId, id: String, answer: Answer) -> Result<Json<InFull>, HttpError> {
     let answered = site.gate.store().answer(vec![id.clone()], Approver::Proven(viewer.clone()), answer).await?;
-    InFull::of(site, &viewer, answered.first().ok_or(AnswerError::Unknown(id))?).await.map(Json)
+    InFull::of(site, &viewer, answered.into_iter().next().ok_or(AnswerError::Unknown(id))?).await.map(Json)
 }
 
 pub async fn approve(

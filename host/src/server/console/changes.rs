@@ -5,12 +5,13 @@ use std::sync::Arc;
 use axum::{Json, extract::State};
 use http::StatusCode;
 use serde_json::{Map, Value, json};
-use toolward_runtime::changes::{ChangeError, ChangeState};
+use toolward_runtime::{
+    FilesDescription,
+    changes::{ChangeError, ChangeState},
+};
 
 use super::parameters::Parameters;
 use crate::server::web::{HttpError, Site};
-
-const MAX_DIFF_BYTES: usize = 2 << 20;
 
 impl From<ChangeError> for HttpError {
     fn from(error: ChangeError) -> Self {
@@ -29,14 +30,10 @@ pub async fn of_session(State(site): State<Arc<Site>>, mut parameters: Parameter
     let mut by_state = Map::new();
     for state in [ChangeState::Staged, ChangeState::Applied, ChangeState::Undone, ChangeState::Discarded] {
         let set = changes.of_session(&session, &[state]).await?;
-        if set.is_empty() {
-            continue;
+        if !set.is_empty() {
+            let shown = FilesDescription::of_set(&set, &[], changes, Some(&catalog.secrets)).await?;
+            by_state.insert(state.to_string(), json!(shown));
         }
-        let files = changes.summary(&set).await?;
-        let diff = changes.diff(&set, MAX_DIFF_BYTES).await?;
-        let folder = set.folder().to_string_lossy();
-        let shown = json!({ "folder": folder, "files": files, "diff": catalog.secrets.scrub(&diff) });
-        by_state.insert(state.to_string(), shown);
     }
     Ok(Json(by_state.into()))
 }

@@ -66,6 +66,7 @@ pub fn routes(site: Arc<Site>) -> Router {
         .route("/api/approvals/{id}/standing", get(request::standing))
         .route("/api/approvals/{id}/approve", post(answers::approve))
         .route("/api/approvals/{id}/deny", post(answers::deny))
+        .route("/api/card", get(request::card))
         .route("/api/answers", post(answers::answer_several).layer(DefaultBodyLimit::max(MAX_LIST_BYTES)))
         .route("/api/allowances", get(answers::allowances))
         .route("/api/allowances/{id}/end", post(answers::end_allowance))

@@ -11,14 +11,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use toolward_policy::UserId;
 use toolward_runtime::{
-    Status, Store, StoreError,
+    Description, FilesDescription, Status, Store, StoreError,
     store::{
         AnswerError, Approval, ApprovalState, Approver,
         audit::{AuditStatus, Filter, Order, Page},
     },
 };
 
-use super::{indented, session::Viewer};
+use super::{indented, parameters::Parameters, session::Viewer};
 use crate::server::web::{HttpError, Site};
 
 /// All that can change about a request.
@@ -32,6 +32,8 @@ pub struct Standing {
     cannot_approve: Option<String>,
     /// False once a reload has changed the tool or its rules, so that a yes to this request would run nothing.
     is_covered: bool,
+    /// Whether it is about what a session has staged, and not about a call.
+    is_staged: bool,
     outcome: Option<CallEnding>,
 }
 
@@ -55,6 +57,17 @@ pub struct InFull {
     standing: Standing,
     #[serde(flatten)]
     question: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changes: Option<FilesDescription>,
+}
+
+/// Requests that are shown together. Their changes build on each other, so those are described as one.
+#[derive(Serialize)]
+pub struct Card {
+    requests: Vec<InFull>,
+    changes: Option<FilesDescription>,
+    /// Whether they were about changes that no longer wait, and so cannot be shown.
+    are_changes_gone: bool,
 }
 
 impl Standing {
@@ -71,6 +84,7 @@ impl Standing {
             expires: approval.expires,
             cannot_approve: refusal.map(|why| why.to_string()),
             is_covered: !is_open || site.gate.still_covers(approval).await,
+            is_staged: approval.is_for_staged_changes(),
             outcome: if is_spent { ending_of(site.gate.store(), approval).await? } else { None },
         })
     }
@@ -90,9 +104,14 @@ async fn ending_of(store: &Store, approval: &Approval) -> Result<Option<CallEndi
     while let Some(record) =
         store.audit(&filter, Page { order: Order::OldestFirst, past: Some(past), limit: 1 }).await?.pop()
     {
-        if let Ok(entry) = record.entry()
-            && let AuditStatus::Ended(status) = entry.status
-        {
+        let entry = record.entry().unwrap_or_default();
+        let status = match entry.status {
+            AuditStatus::Ended(status) => Some(status),
+            AuditStatus::Applied if approval.is_for_staged_changes() => Some(Status::Ok),
+            AuditStatus::Discarded if approval.is_for_staged_changes() => Some(Status::Failed),
+            _ => None,
+        };
+        if let Some(status) = status {
             return Ok(Some(CallEnding { status, result: entry.result }));
         }
         past = record.seq;
@@ -101,24 +120,38 @@ async fn ending_of(store: &Store, approval: &Approval) -> Result<Option<CallEndi
 }
 
 impl InFull {
-    pub async fn of(site: &Site, viewer: &UserId, approval: &Approval) -> Result<Self, HttpError> {
+    pub async fn of(site: &Site, viewer: &UserId, approval: Approval) -> Result<Self, HttpError> {
+        let id = approval.id.clone();
+        let Card { mut requests, changes, .. } = Card::of(site, viewer, vec![approval]).await?;
+        Ok(Self { changes, ..requests.pop().ok_or(AnswerError::Unknown(id))? })
+    }
+}
+
+impl Card {
+    async fn of(site: &Site, viewer: &UserId, approvals: Vec<Approval>) -> Result<Self, HttpError> {
         let catalog = site.gate.catalog().await;
-        let Approval { user, tool, risk, session, ask, created, .. } = approval;
-        let described = site.gate.describe(vec![approval.clone()]).await?;
-        let call = described.as_ref().and_then(|described| described.calls.first());
-        let question = json!({
-            "user": user, "tool": tool, "risk": risk, "session": session, "created": created,
-            "question": approval.question(),
-            "title": call.map(|call| &call.title),
-            "description": catalog.tools.get(tool.as_str()).map(|tool| tool.description()),
-            "arguments": indented(&approval.arguments),
-            "shown_arguments": call.map(|call| &call.arguments),
-            "files": described.as_ref().and_then(|described| described.files.as_ref()),
-            "called_by": approval.outer.as_ref().map(|outer| &outer.tool),
-            "reason": ask.reason, "rule": ask.rule, "needs": ask.people(), "for_session": ask.taint_only,
-            "session_ends": approval.session_ends,
-        });
-        Ok(Self { standing: Standing::of(site, viewer, approval).await?, question })
+        let described = Description::read(&approvals, site.gate.file_changes(), Some(&catalog.secrets)).await?;
+        let mut requests = Vec::new();
+        for (index, approval) in approvals.iter().enumerate() {
+            let Approval { user, tool, risk, session, ask, created, .. } = approval;
+            let call = described.as_ref().and_then(|described| described.calls.get(index));
+            let question = json!({
+                "user": user, "tool": tool, "risk": risk, "session": session, "created": created,
+                "question": approval.question(),
+                "title": call.map_or(tool, |call| &call.title),
+                "description": catalog.tools.get(tool.as_str()).map(|tool| tool.description()),
+                "arguments": indented(&approval.arguments),
+                "shown_arguments": call.map(|call| &call.arguments),
+                "trial": call.map(|call| &call.trial),
+                "is_shown_by_files": call.is_some_and(|call| call.is_shown_by_files),
+                "called_by": approval.outer.as_ref().map(|outer| &outer.tool),
+                "reason": ask.reason, "rule": ask.rule, "needs": ask.people(), "for_session": ask.taint_only,
+                "session_ends": approval.session_ends,
+            });
+            requests.push(InFull { standing: Standing::of(site, viewer, approval).await?, question, changes: None });
+        }
+        let are_changes_gone = described.is_none();
+        Ok(Self { requests, changes: described.and_then(|described| described.files), are_changes_gone })
     }
 }
 
@@ -131,7 +164,21 @@ pub async fn in_full(
     Extension(Viewer(viewer)): Extension<Viewer>,
     Path(id): Path<String>,
 ) -> Result<Json<InFull>, HttpError> {
-    InFull::of(&site, &viewer, &find(&site, id).await?).await.map(Json)
+    InFull::of(&site, &viewer, find(&site, id).await?).await.map(Json)
+}
+
+pub async fn card(
+    State(site): State<Arc<Site>>,
+    Extension(Viewer(viewer)): Extension<Viewer>,
+    mut parameters: Parameters,
+) -> Result<Json<Card>, HttpError> {
+    let ids = parameters.text("ids").unwrap_or_default();
+    parameters.finish()?;
+    let mut approvals = Vec::new();
+    for id in ids.split(' ') {
+        approvals.push(find(&site, id.to_owned()).await?);
+    }
+    Card::of(&site, &viewer, approvals).await.map(Json)
 }
 
 pub async fn standing(

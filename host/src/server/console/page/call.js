@@ -1,6 +1,5 @@
-// One call on a card: its arguments, and what it would change.
+// One call on a card: its arguments, and how it stands.
 
-import { ChangesView } from "./changes.js";
 import { fill, h, href, inParts } from "./dom.js";
 import { verdict } from "./verdict.js";
 
@@ -8,8 +7,8 @@ import { verdict } from "./verdict.js";
  * @typedef {import("./verdict.js").Standing} Standing
  * @typedef {Standing & {
  *   user: string, tool: string, risk: string, session: string, description: string | null,
- *   title: string, shown_arguments: string, called_by: string | null,
- *   changes?: import("./changes.js").Changes | null, reason: string, needs: string, created: string,
+ *   title: string, arguments: string, shown_arguments: string | null, called_by: string | null,
+ *   trial: string | null, is_shown_by_files: boolean, reason: string, needs: string, created: string,
  *   for_session: boolean, session_ends: string | null,
  * }} Request
  */
@@ -26,28 +25,30 @@ export class CallView {
   /**
    * @param {Request} request
    * @param {boolean} isOneOfSeveral
-   * @param {() => void} onChange Told when the reader opens the last of the arguments, or chooses files.
+   * @param {() => void} onChange Told when the reader opens the last of the arguments.
    */
   constructor(request, isOneOfSeveral, onChange) {
-    const { id, shown_arguments, changes, description } = request;
+    const { id, shown_arguments, description, trial, is_shown_by_files, is_staged } = request;
     this.id = id;
     /** @type {Standing} */
     this.standing = request;
-    this.changes = changes && new ChangesView(changes, onChange);
-    const { element: list, isWhole } = inParts(shown_arguments, () => {
-      this.isOpened = true;
+    const { element: list, isWhole } = inParts(shown_arguments ?? request.arguments, () => {
+      this.needsOpening = false;
       onChange();
     });
-    this.isOpened = isWhole;
-    const about = description && h("p", "muted description", description);
+    // Where the files show all that the call does, its arguments would only say it again.
+    this.needsOpening = !isWhole && !is_shown_by_files;
+    const about = !isOneOfSeveral && description && h("p", "muted description", description);
     const link = h("a", { href: href("request", { id }), title: "Answer it by itself" }, h("code", {}, id));
+    const given = is_shown_by_files
+      ? h("details", {}, h("summary", {}, "Arguments"), list, about)
+      : [!isOneOfSeveral && h("h3", {}, "Arguments"), list, about];
     this.element = h(
       "section",
-      "call",
+      { className: "call", hidden: is_staged },
       isOneOfSeveral && [h("h4", {}, callTitle(request), link), this.verdict],
-      this.changes
-        ? [this.changes.element, h("details", {}, h("summary", {}, "Arguments"), list, about)]
-        : [!isOneOfSeveral && h("h3", {}, "Arguments"), list, !isOneOfSeveral && about],
+      given,
+      trial && h("p", "trial", h("strong", {}, "Tried on a private copy: "), trial),
     );
     this.show(request);
   }
@@ -58,17 +59,5 @@ export class CallView {
     const { tone, text } = verdict(standing);
     this.element.dataset.tone = tone;
     fill(this.verdict, text);
-    if (standing.state !== "pending") this.changes?.freeze();
-  }
-
-  /** What the reader has yet to do before they can approve it. */
-  get obstacle() {
-    if (this.changes) return this.changes.chosen?.length === 0 && "Choose a file to approve, or deny them all.";
-    return !this.isOpened && "Open all of the arguments to approve.";
-  }
-
-  /** What a yes says beside yes. */
-  get choice() {
-    return this.changes?.chosen ? { files: this.changes.chosen } : {};
   }
 }

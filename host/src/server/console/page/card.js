@@ -1,14 +1,16 @@
 // One question: a call, or the calls of one reply, with what they would do and the way to answer.
 
-import { api } from "./api.js";
+import { api, withQuery } from "./api.js";
 import { CallView, callTitle } from "./call.js";
-import { badge, clock, failure, fill, h, href, number, sentence, time } from "./dom.js";
+import { ChangesView } from "./changes.js";
+import { badge, clock, counted, failure, fill, h, href, number, sentence, time } from "./dom.js";
 import { fetchRecords, foldRepeats, timelineStep, withoutEndedStarts } from "./records.js";
 import { isSettled, verdict } from "./verdict.js";
 
 /**
  * @typedef {import("./call.js").Request} Request
  * @typedef {import("./verdict.js").Standing} Standing
+ * @typedef {{ requests: Request[], changes: import("./changes.js").Changes | null, are_changes_gone: boolean }} Asked
  */
 
 const EARLIER_STEPS = 5;
@@ -32,11 +34,11 @@ async function earlier(requests) {
 
 /** @param {string[]} ids */
 export async function loadCard(ids) {
-  /** @type {Request[]} */
-  const requests = await Promise.all(ids.map((id) => api(`approvals/${encodeURIComponent(id)}`)));
-  const [first] = requests;
+  /** @type {Asked} */
+  const asked = await api(withQuery("card", { ids: ids.join(" ") }));
+  const [first] = asked.requests;
   if (!first) throw new Error("a card needs a request");
-  return new Card(first, requests, await earlier(requests));
+  return new Card(first, asked, await earlier(asked.requests));
 }
 
 export class Card {
@@ -55,14 +57,16 @@ export class Card {
 
   /**
    * @param {Request} first
-   * @param {Request[]} requests
+   * @param {Asked} asked
    * @param {HTMLElement} history
    */
-  constructor(first, requests, history) {
+  constructor(first, { requests, changes, are_changes_gone }, history) {
     const { id, user, needs, created, expires } = first;
     const isBatch = requests.length > 1;
     this.ids = requests.map((request) => request.id);
     this.calls = requests.map((request) => new CallView(request, isBatch, () => this.show()));
+    this.changes = changes && new ChangesView(changes, () => this.show());
+    this.areChangesGone = are_changes_gone;
     this.reason.ariaLabel = "Reason for denying, which the model is told";
 
     const tools = [...new Set(requests.map(({ tool }) => tool))].join(", ");
@@ -77,12 +81,15 @@ export class Card {
     const ends = first.session_ends;
     const reach = ends ? `in all of ${user}’s clients until ${clock(ends, "short")}` : "for the rest of this session";
     fill(this.allow, ends ? "Approve for the day" : "Approve for the session");
+    const allowed = first.is_staged ? "changes to files go unasked" : `${tools} run unasked, with any arguments`;
     const allowance = [
-      `“${this.allow.textContent}” lets ${tools} run unasked, with any arguments, ${reach}. A later no ends that, as can `,
+      `“${this.allow.textContent}” lets ${allowed}, ${reach}. A later no ends that, as can `,
       h("a", { href: "#allowances" }, "Allowances"),
       ".",
     ];
     const form = h("form", {}, this.status, this.reason, this.no, mayAllow && this.allow, this.yes);
+    const timeline = h("a", { href: href("session", { id: first.session }) }, "its session");
+    const gone = are_changes_gone && h("p", "muted", "Its changes no longer wait. They are shown with ", timeline, ".");
     this.element = h(
       "article",
       { className: "card request", id, tabIndex: -1, ariaLabel: `${tools} for ${user}` },
@@ -105,6 +112,8 @@ export class Card {
         h(
           "div",
           "calls-asked",
+          this.changes?.element,
+          gone,
           this.calls.map((call) => call.element),
         ),
         history,
@@ -134,14 +143,21 @@ export class Card {
   get obstacle() {
     const waiting = this.calls.filter((call) => call.standing.state === "pending");
     const refusal = waiting.map((call) => call.standing.cannot_approve).find(Boolean);
-    return refusal ? sentence(refusal) : waiting.map((call) => call.obstacle).find(Boolean);
+    if (refusal) return sentence(refusal);
+    if (this.areChangesGone) return "What it asked about has changed since, so it cannot be approved.";
+    if (this.changes?.chosen?.length === 0) return "Choose a file to approve, or deny them all.";
+    return waiting.some((call) => call.needsOpening) && "Open all of the arguments to approve.";
   }
 
   show() {
     const hadFocus = this.status.parentElement?.contains(document.activeElement);
     const waits = this.has("pending");
     const mayDeny = this.has("pending", "approved");
-    this.yes.disabled = this.allow.disabled = !waits || Boolean(this.sending || this.obstacle);
+    const chosen = this.changes?.chosen;
+    this.yes.disabled = !waits || Boolean(this.sending || this.obstacle);
+    this.allow.disabled = this.yes.disabled || Boolean(chosen);
+    fill(this.yes, chosen ? `Approve ${counted(chosen.length, "file")}` : "Approve");
+    this.changes?.freeze(!waits || Boolean(this.sending));
     // A no may follow a yes that is still on its way, and then takes it back.
     this.reason.disabled = this.no.disabled = !mayDeny || this.sending === "deny";
     fill(this.no, mayDeny && !waits ? "Take back" : "Deny");
@@ -185,8 +201,7 @@ export class Card {
 
   /** @param {object} details */
   async approve(details = {}) {
-    if (!this.yes.disabled)
-      await this.answer("approve", ["pending"], Object.assign(details, ...this.calls.map((call) => call.choice)));
+    if (!this.yes.disabled) await this.answer("approve", ["pending"], { ...details, files: this.changes?.chosen });
   }
 
   /** @param {string} reason */

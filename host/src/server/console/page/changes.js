@@ -2,94 +2,69 @@
 
 import { api, withQuery } from "./api.js";
 import { diff } from "./diff.js";
-import { badge, counted, h, listInParts, number } from "./dom.js";
+import { badge, h, listInParts } from "./dom.js";
 
 /**
- * @typedef {{
- *   path: string, kind: string, from: string | null, is_folder: boolean, size: number,
- *   is_text: boolean, added: number, removed: number, replaced: boolean,
- * }} ChangedFile
- * @typedef {{ folder: string, files: ChangedFile[], diff: string, groups?: string[][] }} Changes
+ * @typedef {{ path: string, group: number, verb: string, name: string, amount: string }} ChangedFile
+ * @typedef {{ folder: string, counts: string, files: ChangedFile[], diff: string, can_choose: boolean }} Changes
  */
 
 const PART_FILES = 100;
 const SESSION_STATES = { staged: "Waiting for a yes", applied: "Applied", undone: "Undone", discarded: "Discarded" };
 
-/** @param {ChangedFile[]} files */
-function totals(files) {
-  const deleted = files.filter((file) => file.kind === "deleted").length;
-  const replaced = files.filter((file) => file.replaced).length;
-  const losses = [
-    deleted && `deletes ${counted(deleted, "file")}`,
-    replaced && `replaces ${counted(replaced, "file")}`,
-  ];
-  const lost = losses.filter(Boolean).join(" and ");
-  return [h("strong", {}, counted(files.length, "file")), lost && h("strong", "error", `It ${lost}.`)];
-}
-
 export class ChangesView {
-  /** @type {Map<string, HTMLInputElement>} The boxes of the files that are on the page. */
-  boxes = new Map();
-  /** @type {Set<string>} */
-  leftOut = new Set();
+  /** @type {{ box: HTMLInputElement, group: number }[]} Of the files that are on the page. */
+  boxes = [];
+  /** @type {Set<number>} Files that depend on each other, such as a copy and the deletion of its source, are one group. */
+  groupsLeftOut = new Set();
   isFrozen = false;
 
   /**
-   * @param {Changes} changes With `groups`, the reader may choose among the files, a group at a time.
+   * @param {Changes} changes
    * @param {() => void} [onChoice]
    */
-  constructor({ folder, files, diff: text, groups }, onChoice) {
-    this.folder = folder.replace(/\/?$/, "/");
-    this.files = files;
-    this.groups = groups && groups.length > 1 ? groups : null;
+  constructor(changes, onChoice) {
+    this.changes = changes;
     this.onChoice = onChoice;
+    const { folder, counts, files } = changes;
+    const losesText = files.some(({ verb }) => verb === "deleted" || verb === "replaced");
+    const totals = [h("strong", losesText ? "error" : "", counts), h("span", "muted", "in ", h("code", {}, folder))];
     const list = listInParts(h("ul", "files"), files, PART_FILES, "file", (file) => this.row(file));
-    const where = h("span", "muted", "in ", h("code", {}, folder));
-    this.element = h("div", "changes", h("p", "totals", totals(files), where), list, diff(text));
-  }
-
-  /** @param {string} path */
-  nameOf(path) {
-    return path.startsWith(this.folder) ? path.slice(this.folder.length) : path;
+    this.element = h("div", "changes", h("p", "totals", totals), list, diff(changes.diff));
   }
 
   /** @param {ChangedFile} file */
-  row({ path, kind, from, is_folder, size, is_text, added, removed, replaced }) {
-    const name = this.nameOf(path);
-    const box = this.groups && h("input", { type: "checkbox", ariaLabel: `Apply ${name}`, disabled: this.isFrozen });
+  row({ group, verb, name, amount }) {
+    const box = this.changes.can_choose && h("input", { type: "checkbox", ariaLabel: `Apply ${name}` });
     if (box) {
-      box.checked = !this.leftOut.has(path);
-      box.onchange = () => this.choose(path, box.checked);
-      this.boxes.set(path, box);
+      box.onchange = () => this.choose(group, box.checked);
+      box.checked = !this.groupsLeftOut.has(group);
+      box.disabled = this.isFrozen;
+      this.boxes.push({ box, group });
     }
-    const lines = [h("span", "plus", `+${number(added)}`), " ", h("span", "minus", `−${number(removed)}`)];
-    const amount = is_folder ? "empty folder" : is_text ? lines : counted(size, "byte");
-    const label = h("code", {}, from ? `${this.nameOf(from)} → ${name}` : name);
-    return h("li", {}, box, badge(replaced ? "replaced" : kind), label, h("span", "amount", amount));
+    return h("li", {}, box, badge(verb), h("code", {}, name), h("span", "amount", amount));
   }
 
   /**
-   * Files that depend on each other, such as a copy and the deletion of its source, go together.
-   * @param {string} path
+   * @param {number} group
    * @param {boolean} isChosen
    */
-  choose(path, isChosen) {
-    for (const member of this.groups?.find((group) => group.includes(path)) ?? [path]) {
-      this.leftOut[isChosen ? "delete" : "add"](member);
-      const box = this.boxes.get(member);
-      if (box) box.checked = isChosen;
-    }
+  choose(group, isChosen) {
+    this.groupsLeftOut[isChosen ? "delete" : "add"](group);
+    for (const { box, group } of this.boxes) box.checked = !this.groupsLeftOut.has(group);
     this.onChoice?.();
   }
 
-  /** The files that a yes is for, or null if it is for all. */
+  /** The paths that a yes is for, unless it is for all. */
   get chosen() {
-    return this.leftOut.size ? this.files.map(({ path }) => path).filter((path) => !this.leftOut.has(path)) : null;
+    if (!this.groupsLeftOut.size) return undefined;
+    return this.changes.files.filter(({ group }) => !this.groupsLeftOut.has(group)).map(({ path }) => path);
   }
 
-  freeze() {
-    this.isFrozen = true;
-    for (const box of this.boxes.values()) box.disabled = true;
+  /** @param {boolean} isFrozen */
+  freeze(isFrozen) {
+    this.isFrozen = isFrozen;
+    for (const { box } of this.boxes) box.disabled = isFrozen;
   }
 }
 

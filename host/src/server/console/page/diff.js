@@ -45,9 +45,7 @@ function changedWords(words, others) {
 
 /** @param {Line} line */
 function marked({ mark, text, partner }) {
-  // A Windows line ending is shown only where it is what changed.
-  if (partner === undefined) return [text.replace(/\r$/, "")];
-  if (text.endsWith("\r") && partner.endsWith("\r")) [text, partner] = [text.slice(0, -1), partner.slice(0, -1)];
+  if (partner === undefined) return [text];
   /** @type {(text: string) => string[]} */
   const wordsOf = (text) => text.match(/[\p{L}\p{M}\p{N}_]+|\s+|[^]/gu) ?? [];
   const words = wordsOf(text);

@@ -105,16 +105,20 @@ class Queue {
       ).values(),
     ];
     const room = Math.max(0, this.room - this.cards.filter((card) => this.isListed(card)).length);
-    this.add(await Promise.all(fresh.splice(0, room).map((calls) => loadCard(calls.map(({ id }) => id)))));
+    // A request that cannot be read is tried again each time, and hides no other.
+    const loads = await Promise.allSettled(fresh.splice(0, room).map((calls) => loadCard(calls.map(({ id }) => id))));
+    this.add(loads.flatMap((load) => (load.status === "fulfilled" ? [load.value] : [])));
+    const failed = loads.find((load) => load.status === "rejected");
 
     const isAll = requests.length === waiting;
     const listed = isAll ? `${number(waiting)} waiting` : `${number(requests.length)} of ${number(waiting)} waiting`;
     fill(this.summary, this.filter.state ? `${number(requests.length)} approved, not yet run` : waiting > 0 && listed);
+    if (failed) this.summary.append(". Not all are shown. ", failure(failed.reason));
     fill(this.more, `Show ${number(Math.min(fresh.length, PAGE_CARDS))} more of ${number(fresh.length)}`);
     this.more.hidden = !fresh.length;
     const nothing = isAll && !this.filter.state ? "Nothing is waiting" : "Nothing matches";
     fill(this.empty, h("strong", {}, nothing), "New requests appear here by themselves.");
-    this.empty.hidden = this.cards.length > 0;
+    this.empty.hidden = this.cards.length + requests.length > 0;
     offer(this.choosers.user, user, this.filter.user);
     offer(this.choosers.tool, tool, this.filter.tool);
   }

@@ -5,7 +5,7 @@ import { clock } from "./dom.js";
 /**
  * @typedef {{
  *   id: string, state: "pending" | "approved" | "denied" | "spent" | "expired", approved_by: string[], denial: string | null,
- *   expires: string, cannot_approve: string | null, is_covered: boolean,
+ *   expires: string, cannot_approve: string | null, is_covered: boolean, is_staged: boolean,
  *   outcome: { status: string, result?: string } | null,
  * }} Standing
  * @typedef {{ tone: "plain" | "waits" | "good" | "bad", text: string }} Verdict
@@ -21,7 +21,7 @@ export const isSettled = ({ state, outcome }) => state === "denied" || state ===
  * @param {Standing} standing
  * @returns {Verdict}
  */
-export function verdict({ state, approved_by, denial, expires, is_covered, outcome }) {
+export function verdict({ state, approved_by, denial, expires, is_covered, is_staged, outcome }) {
   const people = approved_by.join(" and ");
   const approved = `Approved by ${people}`;
   if (state === "denied") {
@@ -31,6 +31,10 @@ export function verdict({ state, approved_by, denial, expires, is_covered, outco
     return { tone: "plain", text: people ? `${approved}, but it expired and never ran.` : "It expired unanswered." };
   }
   if (state === "spent") {
+    if (is_staged) {
+      if (outcome?.status === "ok") return { tone: "good", text: `${approved}. What was chosen is applied.` };
+      return { tone: outcome ? "bad" : "waits", text: `${approved}, but nothing has been applied.` };
+    }
     if (!outcome) return { tone: "waits", text: `${approved}. It has started, and has no outcome yet.` };
     if (outcome.status === "ok") return { tone: "good", text: `${approved}. It ran, and succeeded.` };
     const result = outcome.result?.slice(0, MAX_RESULT_CHARS).toWellFormed();
