@@ -78,9 +78,10 @@ fn what_the_gateway_cannot_do_is_an_error_that_advises_no_grant() {
 
 #[test]
 #[ignore = "needs Go"]
-fn time_zones_are_built_in_and_state_needs_its_grant() {
+fn time_zones_and_tmp_need_no_grant_but_state_does() {
     let workspace = GO.workspace("");
     assert_eq!(workspace.call("zone", json!({}))["text"], "Thu, 01 Jan 1970 09:00:00 JST");
+    assert_eq!(workspace.call("scratch", json!({}))["text"], "kept");
     assert_fails_with(&workspace.call("tally", json!({})), "not permitted: this tool may not write state");
     let workspace = GO.workspace("[components.go]\nstate = \"shared\"");
     assert_eq!([(); 2].map(|()| workspace.call("tally", json!({}))["text"].clone()), ["1 [count]", "2 [count]"]);
@@ -89,7 +90,7 @@ fn time_zones_are_built_in_and_state_needs_its_grant() {
 #[test]
 #[ignore = "needs Go"]
 fn a_panic_names_the_authors_file_and_line() {
-    assert_fails_with(&GO.workspace("").call("crash", json!({})), "with length 0\n  at main.go:84");
+    assert_fails_with(&GO.workspace("").call("crash", json!({})), "with length 0\n  at main.go:85");
 }
 
 #[test]

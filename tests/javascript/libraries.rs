@@ -45,7 +45,9 @@ fn fetch_and_axios_pass_the_gateway_over_http_and_https() {
     {
         let send = |path: &str, form: Option<&str>| {
             let mut arguments = json!({"client": client, "url": format!("{server}{path}")});
-            form.inspect(|form| arguments["form"] = json!(form));
+            if let Some(form) = form {
+                arguments["form"] = json!(form);
+            }
             mirror.call(&workspace, "request", arguments)
         };
         assert_eq!(send("/api/moved", None)["structured"], json!(["GET", "/api/here", null, true, ""]));
@@ -54,6 +56,7 @@ fn fetch_and_axios_pass_the_gateway_over_http_and_https() {
         for (method, form) in [("GET", None), ("POST", Some("x"))] {
             let refused = send("/private", form);
             assert_fails_with(&refused, &format!("not permitted: this tool may not {method} {server}/private"));
+            assert!(!refused["text"].as_str().unwrap().contains("crashed"), "{refused}");
         }
     }
 }
@@ -84,11 +87,20 @@ fn nodes_modules_reach_the_granted_folders_and_variables() {
         "removed": true,
         "hash": "ungWv48B",
         "env": {"GREETING": "héj"},
-        "tmp": "/tmp",
         "heard": "hi",
     });
     let result = workspace.call("node", json!({}));
     assert_eq!(result["structured"], expected, "{result}");
+}
+
+#[test]
+#[ignore = "needs Node.js with npm"]
+fn tmp_needs_no_grant_and_starts_empty() {
+    let workspace = LIBRARIES.workspace("");
+    for _ in 0..2 {
+        let result = workspace.call("scratch", json!({}));
+        assert_eq!(result["structured"], json!([[], "kept"]), "{result}");
+    }
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn routes() -> Router {
         .route("/api/bad", any(async |_: String| (StatusCode::UNPROCESSABLE_ENTITY, "no such city")))
         .route("/api/never", any(async || tokio::time::sleep(Duration::MAX).await))
         // Answers only once three requests are waiting.
-        .route("/api/together", any(async move || drop(meeting.wait().await)))
+        .route("/api/together", any(async move || meeting.wait().await.is_leader().to_string()))
         .fallback(describe)
 }
 

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 
@@ -84,6 +85,18 @@ func crash(args arguments) (json.Number, error) {
 	return []json.Number{}[len(args.Body)], nil
 }
 
+func scratch(arguments) (string, error) {
+	folder, err := os.MkdirTemp("", "probe")
+	if err != nil {
+		return "", err
+	}
+	if err := os.WriteFile(folder+"/a.txt", []byte("kept"), 0o600); err != nil {
+		return "", err
+	}
+	text, err := os.ReadFile(folder + "/a.txt")
+	return string(text), err
+}
+
 func probe[Result any](name string, run func(arguments) (Result, error), needs ...string) toolward.Tool {
 	return toolward.Tool{
 		Name:        name,
@@ -103,5 +116,6 @@ func main() {
 		probe("zone", zone),
 		probe("tally", tally, "state:write"),
 		probe("crash", crash),
+		probe("scratch", scratch),
 	)
 }

@@ -94,9 +94,14 @@ export default [
       removed: !fs.existsSync("/data/b"),
       hash: createHash("sha256").update("abc").digest("base64").slice(0, 8),
       env: { ...process.env },
-      tmp: os.tmpdir(),
       heard,
     };
+  }),
+  probe("scratch", [], () => {
+    const before = fs.readdirSync(os.tmpdir());
+    const file = path.join(fs.mkdtempSync(path.join(os.tmpdir(), "probe-")), "a.txt");
+    fs.writeFileSync(file, "kept");
+    return [before, fs.readFileSync(file, "utf8")];
   }),
   probe("zones", [], () => {
     const moment = new Date("2026-07-05T00:04:05Z");
