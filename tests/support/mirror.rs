@@ -34,7 +34,8 @@ fn routes() -> Router {
     let meeting = Arc::new(Barrier::new(3));
     Router::new()
         .route("/api/moved", any(async || Redirect::to("/api/here")))
-        .route("/api/kept", any(async || Redirect::temporary("here")))
+        // A server that answers before it has read a long body breaks the connection.
+        .route("/api/kept", any(async |_: String| Redirect::temporary("here")))
         .route("/api/away", any(async || Redirect::to("/private")))
         .route("/api/page", any(async || Html("<ul><li>Tea &amp; café</li><li><b>Milk</b></li></ul>")))
         .route("/api/bad", any(async |_: String| (StatusCode::UNPROCESSABLE_ENTITY, "no such city")))
