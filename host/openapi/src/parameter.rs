@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::{
     Document, OperationError, OperationOptions,
-    body::BODY_ARGUMENT,
-    document::{entries_at, items_at},
+    body::{BODY_ARGUMENT, is_json},
+    document::{entries_at, items_at, text_at},
     names::argument_name,
     schema::{ANY_TEXT, Argument},
     style::PairStyle,
@@ -79,13 +79,13 @@ pub(crate) fn parameters<'a>(
     has_body: bool,
     options: &OperationOptions<'_>,
 ) -> Result<Vec<(Parameter, Argument<'a>)>, OperationError> {
+    let mut all: Vec<(Parameter, Argument<'_>)> = Vec::new();
     // Documents often leave a path's variables undeclared.
-    let mut all: Vec<_> = Vec::new();
     let implied = variables.iter().map(|name| Ok(implied_by_path(name)));
     let declared = owners.into_iter().flat_map(|owner| items_at(owner, "parameters"));
     for found in implied.chain(declared.map(|part| read(document.follow(part)?))) {
-        let found: (Parameter, Argument<'_>) = found?;
-        match all.iter_mut().find(|(earlier, _): &&mut (Parameter, _)| earlier.is_same(&found.0)) {
+        let found = found?;
+        match all.iter_mut().find(|(earlier, _)| earlier.is_same(&found.0)) {
             Some(earlier) => *earlier = found,
             None => all.push(found),
         }
@@ -136,10 +136,10 @@ fn read(part: &Value) -> Result<(Parameter, Argument<'_>), OperationError> {
         Declared::Cookie { .. } => Placement::Cookie(PairStyle::new(QueryStyle::Form, data.explode, false)),
     };
     let content = entries_at(part, "content").next();
-    let is_json = content.is_some_and(|(media_type, _)| crate::body::is_json(media_type));
+    let is_json = content.is_some_and(|(media_type, _)| is_json(media_type));
     let schema = content.map_or(part, |(_, media)| media).get("schema").unwrap_or(&ANY_TEXT);
     let parameter = Parameter { name: data.name, argument: String::new(), placement, is_json };
     let is_required = data.required || parameter.is_in_path();
-    let description = crate::document::text_at(part, "description");
+    let description = text_at(part, "description");
     Ok((parameter, Argument { name: String::new(), schema, description, is_required }))
 }

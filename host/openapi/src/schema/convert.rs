@@ -1,6 +1,6 @@
 //! Rewrites the schemas of OpenAPI 3.0 and 3.1 as JSON Schema 2020-12.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Map, Value, json};
 
@@ -119,7 +119,7 @@ impl<'a> Converter<'a> {
         level: usize,
     ) -> Result<Keywords, OperationError> {
         let has_fields = source.contains_key("properties") || source.contains_key("required");
-        let read_only = has_fields.then(|| read_only_fields(self.document, schema)).unwrap_or_default();
+        let read_only = if has_fields { read_only_fields(self.document, schema) } else { BTreeSet::new() };
         let mut keywords = Map::new();
         for (keyword, value) in source {
             let keyword = match keyword.as_str() {
