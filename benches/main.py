@@ -11,6 +11,7 @@ import confined_server
 import console
 import headline
 import interfaces
+import programs
 import scale
 import scripts
 import soak
@@ -41,6 +42,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "console": console.filters,
     "components": scale.components,
     "rules": scale.rules,
+    "programs": programs.confinement,
     "soak": soak.soak,
     "store": scale.large_store,
 }

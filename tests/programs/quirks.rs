@@ -17,8 +17,10 @@ use crate::{
 const QUIRKY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/servers/quirky.py");
 
 fn on_stdio() -> Workspace {
-    Workspace::new()
-        .config(&format!("{AUTONOMOUS}[servers.odd]\ncommand = {}\nsandbox = false", json!([PYTHON, QUIRKY])))
+    Workspace::new().config(&format!(
+        "{AUTONOMOUS}[servers.odd]\ncommand = {}\nsandbox = false\n[limits]\ntime = \"1h\"",
+        json!([PYTHON, QUIRKY])
+    ))
 }
 
 struct Remote(Child);
@@ -96,6 +98,7 @@ fn neither_unread_answers_nor_a_result_of_many_parts_grows_the_host() {
     assert!(peak_mib() - before < 16, "{} MiB, from {before}", peak_mib());
     let refused = client.call("act", json!({ "what": "many" }));
     assert!(refused["_meta"]["toolward/status"] == "unknown" && text(&refused).contains("values"), "{refused}");
+    assert!(text(&client.call("act", json!({ "what": "odd" }))).starts_with("{\"type\":\"new\"}\n0\n"));
     assert!(peak_mib() - before < 64, "{} MiB, from {before}", peak_mib());
 }
 

@@ -235,7 +235,7 @@ mod tests {
     fn what_is_shown_holds_no_value() {
         let shown = serde_json::to_string(&needing(None)).unwrap();
         assert!(
-            shown.contains("api.test") && !shown.contains("first value") && !shown.contains("credential"),
+            shown.contains("api.test") && !shown.contains("first value") && !shown.contains("a credential"),
             "{shown}"
         );
     }

@@ -111,12 +111,17 @@ impl Drop for CancelOnDrop<'_> {
 }
 
 fn ending_of_result(result: CallToolResult) -> RunEnding {
-    let content = result.content.into_iter().map(content_of).collect();
-    if result.is_error == Some(true) {
-        let message = Outcome { content, structured: result.structured_content, ..Outcome::default() }.text();
-        return RunEnding::Failed(Failure { kind: FailureKind::Failed, message });
+    let content: Vec<Content> = result.content.into_iter().map(content_of).collect();
+    let structured = match result.structured_content {
+        Some(Value::String(json)) => Some(json),
+        _ => None,
+    };
+    if result.is_error != Some(true) {
+        return RunEnding::Returned(Output { content, structured });
     }
-    RunEnding::Returned(Output { content, structured: result.structured_content.map(|value| value.to_string()) })
+    let message = structured.filter(|_| content.is_empty());
+    let message = message.unwrap_or_else(|| Outcome { content, ..Outcome::default() }.text());
+    RunEnding::Failed(Failure { kind: FailureKind::Failed, message })
 }
 
 fn content_of(block: ContentBlock) -> Content {

@@ -1,10 +1,9 @@
 //! OAuth for a server at a URL. rmcp speaks the protocol; this keeps the tokens, which are secrets.
 
 use std::{
-    fs::{self, DirBuilder, File},
-    io::{self, Write},
-    os::unix::fs::DirBuilderExt,
-    path::{Path, PathBuf},
+    fs::{self, File},
+    io,
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -19,16 +18,7 @@ use serde_json::{Value, json};
 use toolward_policy::config::Secret;
 use toolward_runtime::{Digest, Secrets};
 
-use crate::programs::HostFolders;
-
-/// Replaces a file in one step. Only its owner can read it.
-pub(super) fn write_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(bytes)?;
-    Ok(draft.persist(path).map(drop)?)
-}
+use crate::{programs::HostFolders, workspace::write_privately};
 
 #[derive(Serialize, Deserialize)]
 struct SavedLogin {

@@ -12,7 +12,7 @@ use toolward_policy::{
 };
 use toolward_runtime::{Digest, ToolInfo};
 
-use crate::programs::HostFolders;
+use crate::{programs::HostFolders, workspace::write_privately};
 
 const MAX_NAME_BYTES: usize = 64;
 /// Of a name that needs a digest after it. It leaves room for a prefix.
@@ -105,7 +105,7 @@ impl RememberedTools {
 
     /// This only saves a later start some time, so failing is not an error.
     pub fn write(&self, tools: &[ListedTool]) {
-        let write = || -> io::Result<()> { super::login::write_privately(&self.0, &serde_json::to_vec(tools)?) };
+        let write = || -> io::Result<()> { write_privately(&self.0, &serde_json::to_vec(tools)?) };
         let _ = write();
     }
 }

@@ -161,7 +161,7 @@ impl Launcher {
         let launcher = self.clone();
         let plan = tokio::task::spawn_blocking(move || launcher.plan(more, &fixed));
         let mut plan = plan.await.map_err(io::Error::other)??;
-        let authority = Authority::new().map_err(io::Error::other)?;
+        let authority = Authority::open(&self.host.cache)?;
         network::configure(&mut plan, &authority);
         let (mut process, sockets) = confinement::spawn(&plan).await?;
         process.network = sockets.map(|sockets| network::answer(sockets, authority, gateway)).transpose()?;

@@ -4,6 +4,7 @@ pub mod bundled;
 mod dotenv;
 mod home;
 mod options;
+mod private_file;
 mod python;
 pub mod starter;
 
@@ -15,6 +16,7 @@ use std::{
 
 pub use home::Home;
 pub use options::{Folders, Narrowing, OnAsk};
+pub use private_file::write_privately;
 pub use python::RUN_PYTHON;
 use toolward_policy::{
     Config,

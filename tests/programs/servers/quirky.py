@@ -30,10 +30,12 @@ def act(what: str, token: str) -> dict[str, Any]:
     if what == "die":
         os._exit(1)
     if what == "ping":
-        for number in range(400_000):
-            print(json.dumps({"jsonrpc": "2.0", "id": f"{number:0200}", "method": "ping"}))
+        for number in range(20_000):
+            print(json.dumps({"jsonrpc": "2.0", "id": f"{number:04000}", "method": "ping"}))
     if what == "many":
         return {"content": [], "structuredContent": {"all": [{"": 0}] * 1_500_000}}
+    if what == "odd":
+        return {"content": [{"type": "new"}, *[0] * 240_000]}
     if what == "restart":
         sessions.clear()
     if what == "expire":

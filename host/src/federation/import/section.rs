@@ -77,6 +77,18 @@ fn text_of(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
+fn command_of(entry: &ClientEntry) -> Vec<String> {
+    let Some(program) = entry.command.as_deref().map(str::trim).filter(|program| !program.is_empty()) else {
+        return Vec::new();
+    };
+    // Cursor also takes a whole line here. Spaces in a path, or inside quotes, do not part words.
+    let is_line = !program.contains(['"', '\'']) && !program.starts_with(['/', '.', '~', '$']);
+    let mut words =
+        if is_line { program.split_whitespace().map(str::to_owned).collect() } else { vec![program.to_owned()] };
+    words.extend(entry.args.iter().flatten().map(text_of));
+    words
+}
+
 fn file_name(program: &str) -> &str {
     program.rsplit('/').next().unwrap_or(program)
 }
@@ -100,8 +112,7 @@ impl<'a> Importer<'a> {
 
     pub fn import(&mut self, name: &str, entry: &Value) -> Result<ImportedServer, Skipped> {
         let mut entry = ClientEntry::deserialize(entry)?;
-        let mut command: Vec<String> = entry.command.take().into_iter().collect();
-        command.extend(entry.args.iter().flatten().map(text_of));
+        let command = command_of(&entry);
         match command.first() {
             _ if entry.disabled => return Err(Skipped::Disabled),
             _ if self.workspace.config.servers.contains_key(name) => return Err(Skipped::Present),

@@ -15,6 +15,7 @@ use toolward_runtime::json::check_value_count;
 pub const UNREADABLE: ErrorCode = ErrorCode(i32::MIN);
 /// A server's own requests and notifications are of no use to the host when they are large.
 const MAX_UNASKED_BYTES: usize = 64 << 10;
+const MAX_TOOLS: usize = 5000;
 
 /// Reading this builds nothing, however large the message is.
 #[derive(Deserialize)]
@@ -25,6 +26,8 @@ struct MessageHead<'a> {
 }
 
 /// `None` for what is not a message, such as a banner, and for one that can only be ignored.
+///
+/// A result's `structuredContent` comes out as a string that holds its JSON.
 pub fn read(text: &str) -> Option<ServerJsonRpcMessage> {
     let text = without_lone_surrogates(without_byte_order_mark(text));
     let head: MessageHead<'_> = serde_json::from_str(&text).ok()?;
@@ -46,20 +49,28 @@ fn read_answer(text: &str) -> serde_json::Result<ServerJsonRpcMessage> {
     check_value_count(text.as_bytes()).map_err(serde::de::Error::custom)?;
     let mut message: Value = serde_json::from_str(text)?;
     if let Some(result) = message.get_mut("result").and_then(Value::as_object_mut) {
-        mend_result(result);
+        mend_result(result)?;
     }
     serde_json::from_value(message)
 }
 
-fn mend_result(result: &mut Map<String, Value>) {
+fn mend_result(result: &mut Map<String, Value>) -> serde_json::Result<()> {
+    // rmcp copies a value several times, and the gate wants this one as text in any case.
+    if let Some(structured) = result.get_mut("structuredContent").filter(|value| !value.is_null()) {
+        *structured = structured.to_string().into();
+    }
     if let Some(Value::Array(blocks)) = result.get_mut("content") {
-        for block in blocks.iter_mut().filter(|block| ContentBlock::deserialize(&**block).is_err()) {
-            *block = json!({ "type": "text", "text": block.as_str().map_or_else(|| block.to_string(), str::to_owned) });
-        }
+        let unknown = blocks.extract_if(.., |block| ContentBlock::deserialize(&*block).is_err());
+        let text: String = unknown.map(|block| format!("{block}\n")).collect();
+        blocks.extend((!text.is_empty()).then(|| json!({ "type": "text", "text": text })));
     } else if let Some(Value::Array(tools)) = result.get_mut("tools") {
+        if tools.len() > MAX_TOOLS {
+            return Err(serde::de::Error::custom(format!("it lists over {MAX_TOOLS} tools at once")));
+        }
         tools.retain_mut(mend_tool);
         result.retain(|key, value| key != "nextCursor" || value.as_str().is_some_and(|cursor| !cursor.is_empty()));
     }
+    Ok(())
 }
 
 /// False for an entry that is not a tool at all.

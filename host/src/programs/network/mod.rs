@@ -38,7 +38,7 @@ pub(super) fn configure(plan: &mut SandboxPlan, authority: &Authority) {
     plan.view.put("/etc/hosts", Mount::Text("127.0.0.1 localhost sandbox\n".to_owned()));
     plan.view.put("/etc/resolv.conf", Mount::Text("nameserver 127.0.0.1\n".to_owned()));
     plan.view.put("/etc/nsswitch.conf", Mount::Text("passwd: files\ngroup: files\nhosts: files dns\n".to_owned()));
-    ROOT_FILES.iter().for_each(|file| plan.view.put(file, Mount::Text(authority.pem())));
+    ROOT_FILES.iter().for_each(|file| plan.view.put(file, Mount::Text(authority.certificate.clone())));
     plan.env.extend(ROOT_VARIABLES.map(|name| (name.to_owned(), ROOT_FILES[0].into())));
     // The host's gateway uses the host's proxy. The program has no way to one.
     plan.env.retain(|name, _| !["http_proxy", "https_proxy", "all_proxy"].contains(&name.to_lowercase().as_str()));

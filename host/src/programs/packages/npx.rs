@@ -13,9 +13,11 @@ use crate::programs::{StartError, launch::HOME, view::Mount};
 
 const WITHOUT_EFFECT: [&str; 9] =
     ["-y", "--yes", "-q", "--quiet", "-s", "--silent", "--no-install", "--prefer-offline", "--prefer-online"];
-/// npm runs the scripts of a dependency from git or from a folder whatever it is told, so those cannot be fetched.
-const INSTALL: [&str; 8] = [
+/// Some versions of npm run the scripts of a dependency from git or from a folder whatever they are told. So npm also
+/// gets neither git nor a shell.
+const INSTALL: [&str; 9] = [
     "install",
+    "--script-shell=/usr/bin/false",
     "--ignore-scripts",
     "--git=/usr/bin/false",
     "--install-links=false",
