@@ -33,7 +33,7 @@ fn drafts(workspace: &Workspace) -> usize {
 /// Takes the steps, and lets `meanwhile` act on the real files before the call ends.
 fn interleaved(workspace: &Workspace, tool: &str, steps: &[Step<'_>], meanwhile: impl FnOnce()) -> Value {
     let ending = [["write", "/tmp/has-taken-them", ""], ["wait-for", "/data/go", ""]];
-    let written = steps.iter().filter(|step| ["write", "capitalise"].contains(&step[0])).count();
+    let written = steps.iter().filter(|step| ["write", "append", "capitalise"].contains(&step[0])).count();
     let running = call(workspace, tool, &[steps, &ending].concat()).spawn().unwrap();
     eventually("the call has written", || (drafts(workspace) > written).then_some(()));
     meanwhile();
@@ -182,6 +182,24 @@ fn sixteen_processes_edit_one_file_and_every_edit_is_in_it() {
         assert!(read(&workspace, "shared") == lines.to_uppercase() + &padding);
         assert_eq!(data(&workspace).len(), 1);
     }
+}
+
+#[test]
+fn calls_that_make_the_same_change_at_once_all_count() {
+    let workspace = with_files("");
+    let rerun = interleaved(&workspace, "shuffle", &[["capitalise", "/data/a", "e"]], || {
+        workspace.write("data/a", "onE\ntwo\nthree\n");
+    });
+    assert_eq!((text(&rerun), &*read(&workspace, "a")), ("done\ndone\ndone", "onE\ntwo\nthrEe\n"));
+
+    // This tool is not run again, and need not be.
+    workspace.write("data/log", "");
+    let append = || call(&workspace, "delegate", &[["append", "/data/log", "same\n"]]).spawn().unwrap();
+    Vec::from_iter((0..8).map(|_| append())).into_iter().for_each(|child| drop(Ran::wait(child).ok()));
+    assert_eq!(read(&workspace, "log"), "same\n".repeat(8));
+    let steps = [["write", "/data/b", ""], ["append", "/data/log", "last\n"]];
+    let result = interleaved(&workspace, "delegate", &steps, || drop(workspace.write("data/log", "last\n")));
+    assert_eq!((&result["status"], &*read(&workspace, "log")), (&json!("ok"), "last\nlast\n"));
 }
 
 #[test]

@@ -33,6 +33,9 @@ pub(crate) struct FileVersion {
     pub modified: i64,
     /// Whether the tool chose `modified`. Otherwise a file is dated when it is applied.
     pub(super) dated: bool,
+    /// Whether the tool added to the end of the file without a look at it, as to a log.
+    #[serde(default)]
+    pub(super) only_appends: bool,
     /// Bytes that a tool wrote have none: they take that of the file that they replace.
     pub(super) ownership: Option<Ownership>,
     pub(super) digest: Option<Digest>,
@@ -100,12 +103,12 @@ impl FileVersion {
     pub(super) fn of(stat: &Stat) -> Self {
         let Stamp { size, modified, .. } = Stamp::of(stat);
         let ownership = Some(Ownership::of(stat));
-        Self { size, modified, dated: false, ownership, digest: None, content: Content::Original }
+        Self { size, modified, dated: false, only_appends: false, ownership, digest: None, content: Content::Original }
     }
 
     /// New bytes, which belong to no file yet.
     pub(super) fn unowned(content: Content) -> Self {
-        Self { size: 0, modified: 0, dated: false, ownership: None, digest: None, content }
+        Self { size: 0, modified: 0, dated: false, only_appends: false, ownership: None, digest: None, content }
     }
 
     pub(super) fn holding(self, bytes: impl Into<Arc<[u8]>>) -> Self {

@@ -167,6 +167,7 @@ impl Layer {
             disk::check_writable(&real)?;
         }
         let mut before = self.before(path, Purpose::Edit)?;
+        let mut is_copy_of_before = !truncate;
         let (mut file, draft) = self.changes.new_draft()?.into_parts();
         if let Some(old) = old.as_ref().filter(|_| !truncate) {
             let source = if old.is_original() { disk::open_file(&real)? } else { self.changes.open(old).await? };
@@ -177,12 +178,21 @@ impl Layer {
             {
                 // The call would write at offsets from one version into a copy of another.
                 seen.content = Content::NotKept;
+                is_copy_of_before = false;
             }
         }
-        let after = FileVersion::unowned(Content::Draft(Arc::new(Draft { path: draft, layer: self.id })));
+        let mut after = FileVersion::unowned(Content::Draft(Arc::new(Draft { path: draft, layer: self.id })));
+        after.only_appends = is_copy_of_before && self.seen.lock().get(path).is_none();
         let origin = old.map(|_| path.to_owned());
         self.record([(path.into(), Change { before, after: Entry::File(after), origin })])?;
         Ok(file)
+    }
+
+    /// Notes that the call does more to a file that it has opened for writing than add to its end.
+    pub fn note_edit(&self, path: &Path) {
+        if let Some(Change { after: Entry::File(version), .. }) = self.own.write().changes.get_mut(path) {
+            version.only_appends = false;
+        }
     }
 
     /// Gives a file a date of the tool's choosing. A folder keeps none.
@@ -194,6 +204,7 @@ impl Layer {
         }
         if let Some(Change { after: Entry::File(version), .. }) = self.own.write().changes.get_mut(path) {
             version.dated = true;
+            version.only_appends = false;
         }
         Ok(())
     }
@@ -269,6 +280,9 @@ impl Layer {
             } else if to.is_relative() {
                 // What goes to the private folder is as good as deleted.
                 entry = self.before(&from, Purpose::Delete)?;
+            }
+            if let Entry::File(version) = &mut entry {
+                version.only_appends = false;
             }
             let origin = entry.file().map(|_| from.clone());
             let replaced = self.before(&to, Purpose::Edit)?;

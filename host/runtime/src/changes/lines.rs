@@ -23,7 +23,6 @@ pub(super) fn difference(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
 }
 
 /// Some lines of the base, perhaps none, and what takes their place.
-#[derive(PartialEq)]
 struct Edit<'a> {
     replaced: Range<usize>,
     lines: &'a [&'a [u8]],
@@ -46,7 +45,7 @@ fn edits<'a>(base: &[&[u8]], side: &'a [&'a [u8]]) -> impl Iterator<Item = Edit<
     edits.into_iter()
 }
 
-/// Both edits of `base`, unless they change the same line or insert at the same place.
+/// Both edits of `base`, unless they change the same line or insert at the same place, even in the same way.
 ///
 /// The libraries' merges also refuse edits of neighbouring lines, such as the last line and one added after it.
 pub(super) fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
@@ -56,7 +55,6 @@ pub(super) fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> 
     let [base, ours, theirs] = [base, ours, theirs].map(lines);
     let mut all = Vec::from_iter(edits(&base, &ours).chain(edits(&base, &theirs)));
     all.sort_by_key(|edit| (edit.replaced.start, edit.replaced.end));
-    all.dedup();
 
     let mut merged = Vec::new();
     let mut previous: Option<&Edit<'_>> = None;
@@ -95,12 +93,13 @@ mod tests {
     fn edits_of_different_lines_merge_even_side_by_side() {
         assert_eq!(merged("a\nb\nc\n", "A\nb\nc\n", "a\nB\nc\n").unwrap(), "A\nB\nc\n");
         assert_eq!(merged("a\r\nb\r\n", "a\r\nB\r\n", "a\r\nb\r\nc").unwrap(), "a\r\nB\r\nc");
-        assert_eq!(merged("a\nb\nc\nd\n", "A\nb\nc\nD\n", "A\nb\nd\n").unwrap(), "A\nb\nD\n");
+        assert_eq!(merged("a\nb\nc\nd\n", "A\nb\nc\nD\n", "a\nb\nd\n").unwrap(), "A\nb\nD\n");
     }
 
     #[test]
     fn edits_that_overlap_do_not_merge() {
         assert_eq!(merged("a\nb\n", "a\nX\n", "a\nY\n"), None);
+        assert_eq!(merged("count 1\n", "count 2\n", "count 2\n"), None);
         assert_eq!(merged("a\n", "a\nX\n", "a\nY\n"), None);
         assert_eq!(merged("a\nb\n", "", "a\nmine\nb\n"), None);
         assert_eq!(merged("a\nb\n", "a\nB", "a\nb\nc\n"), None);

@@ -91,6 +91,9 @@ impl Layer {
         // This call may still have its draft open, so the inner call's bytes go into that very file.
         for (path, draft) in self.drafts_edited_by(&inner) {
             if let Some(Change { after: Entry::File(edited), .. }) = inner.changes.remove(&path) {
+                if !edited.only_appends {
+                    self.note_edit(&path);
+                }
                 let mut source = self.changes.open(&edited).await.map_err(ChangeError::Scratch)?;
                 let copy = move || io::copy(&mut source, &mut File::create(draft)?);
                 self.changes.blocking(|_| copy().map_err(ChangeError::Scratch)).await?;

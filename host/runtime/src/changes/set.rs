@@ -171,6 +171,9 @@ impl ChangeSet {
     fn composed(&self, path: PathBuf, mut next: Change) -> (PathBuf, Change) {
         if let Some(own) = self.changes.get(&path) {
             next.before = own.before.clone();
+            if let Entry::File(after) = &mut next.after {
+                after.only_appends &= own.after.file().is_some_and(|earlier| earlier.only_appends);
+            }
         }
         if let Some(earlier) = next.origin.as_ref().and_then(|origin| self.changes.get(origin)) {
             if next.after.file().is_some_and(|after| after.is_original()) && earlier.after.matches(&next.after) {

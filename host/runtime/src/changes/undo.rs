@@ -140,7 +140,7 @@ impl Changes {
         if targets.is_empty() {
             return Ok(Restored { undone: ChangeSet::default(), left });
         }
-        let on_drift = if is_one_call { OnDrift::Merge } else { OnDrift::Refuse };
+        let on_drift = if is_one_call { OnDrift::MergeBack } else { OnDrift::Refuse };
         let restored = self.transact(inverse, on_drift, |id, restored| {
             let mut update = SetUpdate { session: session.into(), ..SetUpdate::default() };
             let mut undone = restored.inverse();

@@ -33,6 +33,9 @@ use crate::store::{changes::SetUpdate, sql::Durability};
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum OnDrift {
     Merge,
+    /// As `Merge`, for undoing: what is already as the set would leave it is no conflict.
+    MergeBack,
+    /// It is a conflict, unless it is already as the set would leave it.
     Refuse,
 }
 

@@ -1,8 +1,9 @@
 //! Brings a set up to date with the disk, or finds that it cannot be.
 
 use std::{
-    io::{self, Read},
+    io::{self, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use super::OnDrift;
@@ -10,7 +11,7 @@ use crate::changes::{
     ChangeError, ChangeSet, Changes, Entry, FileVersion,
     contents::{MAX_STORED_BYTES, digest_of},
     disk,
-    entry::Content,
+    entry::{Content, Draft},
     lines::merge,
     set::Change,
     wait,
@@ -77,7 +78,7 @@ impl Changes {
             // Where the old file's bytes go on, edited or not.
             let heir = destination.or(change.moved_from(path).is_none().then_some(path));
             let is_as_expected = change.before.matches(&now);
-            let may_merge = on_drift == OnDrift::Merge && now.file().is_some();
+            let may_merge = on_drift != OnDrift::Refuse && now.file().is_some();
 
             let mut inherited = None;
             let before = if is_as_expected { refreshed(&change.before, now) } else { now };
@@ -85,12 +86,17 @@ impl Changes {
                 // A move takes the file as it is, and so loses nobody's edit.
                 inherited = Some(before.clone());
             } else if !is_as_expected {
-                let is_certain = change.after.file().is_none_or(|after| after.digest.is_some());
-                if heir == Some(path) && is_certain && change.after.matches(&before) {
+                // Two calls that write the same bytes may each have added one to a count, and both must count.
+                let is_done =
+                    change.after.file().is_none_or(|after| after.digest.is_some() && on_drift != OnDrift::Merge);
+                if heir == Some(path) && is_done && change.after.matches(&before) {
                     current.changes.remove(path);
                     continue;
                 }
-                if let Some(heir) = heir.and_then(|heir| set.changes.get(heir)).filter(|_| may_merge) {
+                let appended = change.after.file().filter(|after| after.only_appends && heir == Some(path));
+                if let Some(after) = appended.filter(|_| may_merge && on_drift == OnDrift::Merge) {
+                    inherited = Some(self.appended(path, &change.before, after).map_err(ChangeError::at(path))?);
+                } else if let Some(heir) = heir.and_then(|heir| set.changes.get(heir)).filter(|_| may_merge) {
                     inherited = self.merged(&change.before, &heir.after, &before)?;
                 }
                 if inherited.is_none() {
@@ -117,6 +123,17 @@ impl Changes {
         }
         let missing = self.missing_bytes(&current)?;
         if missing.is_empty() { Ok(current) } else { Err(ChangeError::NotKept(missing)) }
+    }
+
+    /// The file as it is now, and then what the call added, just as if the call had written to the real one.
+    fn appended(&self, path: &Path, before: &Entry, after: &FileVersion) -> io::Result<Entry> {
+        let mut added = wait(self.open(after))?;
+        added.seek(SeekFrom::Start(before.file().map_or(0, |before| before.size)))?;
+        let (mut file, draft) = self.new_draft()?.into_parts();
+        let size = io::copy(&mut disk::open_file(path)?, &mut file)? + io::copy(&mut added, &mut file)?;
+        file.rewind()?;
+        let content = Content::Draft(Arc::new(Draft { path: draft, layer: 0 }));
+        Ok(Entry::File(FileVersion { size, digest: Some(digest_of(file)?), ..FileVersion::unowned(content) }))
     }
 
     fn merged(&self, base: &Entry, ours: &Entry, theirs: &Entry) -> Result<Option<Entry>, ChangeError> {

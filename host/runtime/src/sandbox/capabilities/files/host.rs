@@ -31,8 +31,11 @@ impl View<'_> {
         if self.place(fd).is_some() { Err(ErrorCode::BadDescriptor.into()) } else { Ok(self.wasi()) }
     }
 
-    /// How far `offset` lies past the end of a file that is open for writing.
+    /// How far `offset` lies past the end of a file that is about to be written or cut there.
     fn gap(&self, fd: &Fd, offset: u64) -> FsResult<u64> {
+        if let Some(file) = self.files.open_files.get(&fd.rep()) {
+            self.layer()?.note_edit(&file.host);
+        }
         match self.table.get(fd) {
             Ok(Descriptor::File(file)) if file.perms.write_not_permitted() => Err(ErrorCode::NotPermitted.into()),
             Ok(Descriptor::File(file)) => Ok(offset.saturating_sub(file.file.metadata()?.len())),

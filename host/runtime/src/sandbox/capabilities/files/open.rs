@@ -33,7 +33,7 @@ const IN_PLACE: bool = true;
 pub(super) struct OpenFile {
     pub identity: Identity,
     mount: Arc<Mount>,
-    host: PathBuf,
+    pub host: PathBuf,
 }
 
 impl OpenFile {
@@ -92,6 +92,9 @@ impl View<'_> {
 
         let (file, identity) = if writes {
             let draft = self.layer()?.open_to_write(&entry.at.host, how.contains(OpenFlags::TRUNCATE)).await?;
+            if access.contains(DescriptorFlags::READ) || how.intersects(OpenFlags::TRUNCATE | OpenFlags::EXCLUSIVE) {
+                self.layer()?.note_edit(&entry.at.host);
+            }
             let mode = if access.contains(DescriptorFlags::READ) { OpenMode::all() } else { OpenMode::WRITE };
             (File::new(draft, FsPerms::ReadWrite, mode, IN_PLACE), Identity::of(&entry.at.host))
         } else {
