@@ -4,9 +4,19 @@ use super::*;
 
 #[test]
 fn a_passing_failure_of_an_idempotent_tool_is_retried_unseen() {
+    let turns = [json!({"calls": [{"tool": "flaky"}]})];
     let workspace = errands("");
-    assert_eq!(run(&workspace, &[json!({"calls": [{"tool": "flaky"}]})]).ok().json()["answer"], "got through");
-    assert_eq!(marks(&workspace).len(), 3);
+    workspace.write("out/busy", "");
+    run(&workspace, &turns);
+    assert_eq!(workspace.audit(&["--last", "1"])[0]["attempts"], 3);
+
+    let workspace = errands("[tools.flaky]\nretries = 8");
+    let busy = workspace.write("out/busy", "");
+    let running = scripted(&workspace, &turns).spawn().unwrap();
+    crate::support::eventually("it has tried once", || workspace.dir.join(".toolward/changes").exists().then_some(()));
+    fs::remove_file(busy).unwrap();
+    assert_eq!(Ran::wait(running).ok().json()["answer"], "got through");
+    assert_eq!(marks(&workspace), ["try"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::support::{Ran, Workspace, eventually};
 
 fn start_slow_note(workspace: &Workspace) -> std::process::Child {
     let child = workspace.command(&["call", "note", r#"{"text": "slow", "wait_ms": 600000}"#]).spawn().unwrap();
-    eventually("the call has had its effect", || (!ledger(workspace).is_empty()).then_some(()));
+    eventually("the call has begun to write", || workspace.dir.join(".toolward/changes/drafts").exists().then_some(()));
     child
 }
 
@@ -19,7 +19,7 @@ fn a_call_whose_host_was_killed_shows_as_unknown() {
     assert_eq!(column(&workspace.audit(&[]), "status"), ["started"]);
     child.kill().and_then(|()| child.wait()).unwrap();
     assert_eq!(column(&workspace.audit(&[]), "status"), ["started", "unknown"]);
-    assert_eq!(ledger(&workspace), ["note slow"]);
+    assert!(ledger(&workspace).is_empty());
 }
 
 #[test]

@@ -41,14 +41,12 @@ fn pay(text: String) -> Result<String> {
     Ok(format!("paid {text}"))
 }
 
-/// Adds a line to the marks, and reports a passing fault until there are three.
+/// Adds a line to the marks, and reports a passing fault while there is a file named `busy` beside them.
 #[tool(risk = "low", needs = ["files:write"], idempotent)]
 fn flaky() -> Result<String> {
+    let is_busy = fs::exists("/out/busy")?;
     add("try")?;
-    match fs::read_to_string(MARKS)?.lines().count() {
-        ..3 => Err(Failure::retryable("busy")),
-        _ => Ok("got through".to_owned()),
-    }
+    if is_busy { Err(Failure::retryable("busy")) } else { Ok("got through".to_owned()) }
 }
 
 fn add(line: &str) -> Result<()> {
