@@ -166,8 +166,9 @@ impl Layer {
         if old.as_ref().is_some_and(FileVersion::is_original) {
             disk::check_writable(&real)?;
         }
-        let mut before = self.before(path, Purpose::Edit)?;
-        let mut is_copy_of_before = !truncate;
+        let is_unread = self.seen.lock().get(path).is_none();
+        // A second look could find a file that has just been made, and that the call knows nothing of.
+        let mut before = if old.is_none() && is_unread { Entry::Absent } else { self.before(path, Purpose::Edit)? };
         let (mut file, draft) = self.changes.new_draft()?.into_parts();
         if let Some(old) = old.as_ref().filter(|_| !truncate) {
             let source = if old.is_original() { disk::open_file(&real)? } else { self.changes.open(old).await? };
@@ -178,11 +179,12 @@ impl Layer {
             {
                 // The call would write at offsets from one version into a copy of another.
                 seen.content = Content::NotKept;
-                is_copy_of_before = false;
+                // What it appends starts where the copy ends.
+                seen.size = file.metadata()?.len();
             }
         }
         let mut after = FileVersion::unowned(Content::Draft(Arc::new(Draft { path: draft, layer: self.id })));
-        after.only_appends = is_copy_of_before && self.seen.lock().get(path).is_none();
+        after.only_appends = !truncate && is_unread;
         let origin = old.map(|_| path.to_owned());
         self.record([(path.into(), Change { before, after: Entry::File(after), origin })])?;
         Ok(file)
