@@ -33,11 +33,12 @@ fn drive(script: &str, workspace: &Workspace, replicas: usize, mut setting: Valu
 }
 
 fn a_days_work(workspace: Workspace, browser: &str, replicas: usize) {
-    let config = format!("[tools.pay]\ndescription = {MARKUP:?}\n[tools.mirror]\nrisk = \"high\"");
+    let rule = "[[rules]]\nid = \"odd\"\ntool = \"note\"\nwhen = \"args.text == 'refuse'\"\nthen = \"ask\"";
+    let config = format!("{rule}\n[tools.pay]\ndescription = {MARKUP:?}\n[tools.mirror]\nrisk = \"high\"");
     let workspace = with_ledger(workspace, &config);
     drive("console.cjs", &workspace, replicas, json!({ "browser": browser }));
     let paid = format!("pay {MARKUP} 5");
-    assert_eq!(ledger(&workspace), [&paid, "note allowed", "pay one 2", "pay two 2", "pay three 2"]);
+    assert_eq!(ledger(&workspace), [&paid, "note asked", "note allowed", "pay one 2", "pay two 2", "pay three 2"]);
 }
 
 #[test]

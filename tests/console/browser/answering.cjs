@@ -37,6 +37,7 @@ async function approveByKeyboard(page) {
   const { id } = await call("pay", { order: markup, amount: 5 });
   const { card, says } = cardOf(page, id);
   for (const text of ["pay", "high risk", "for alice", "Why it asks"]) await card.getByText(text).first().waitFor();
+  await card.locator(".call summary", { hasText: "Arguments" }).click();
   assert.equal(await card.locator(".description").innerText(), markup);
   assert.ok((await card.locator(".arguments").innerText()).includes(`"${markup}"`));
   await card.locator(".earlier summary", { hasText: "repeat" }).click();
@@ -97,14 +98,24 @@ async function denyWhileAYesIsOnItsWay(page) {
 }
 
 /** @param {Page} page */
+async function seeAnApprovedCallFail(page) {
+  const failing = await call("note", { text: "refuse" });
+  const { button, says } = cardOf(page, failing.id);
+  await button("Approve").click();
+  await says("It has not run");
+  await call("resume_call", { id: failing.id });
+  await says("did not succeed", "bad");
+}
+
+/** @param {Page} page */
 async function allowForTheDayAndEndThat(page) {
-  const { id } = await call("note", { text: "refuse" });
+  const { id } = await call("note", { text: "asked" });
   const { card, button, says } = cardOf(page, id);
   await card.getByText("in all of alice’s clients until").waitFor();
   await button("Approve for the day").click();
   await says("It has not run");
   await call("resume_call", { id });
-  await says("not that one", "bad");
+  await says("It ran, and succeeded");
   assert.equal((await call("note", { text: "allowed" })).isError, false);
 
   await open(page, "Allowances");
@@ -177,6 +188,7 @@ const steps = [
   approveByKeyboard,
   denyWhileTheInboxChanges,
   denyWhileAYesIsOnItsWay,
+  seeAnApprovedCallFail,
   allowForTheDayAndEndThat,
   takeBackAYesFromElsewhere,
   readExactArgumentsByALink,
