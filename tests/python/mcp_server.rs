@@ -27,10 +27,11 @@ fn its_tools_have_the_sdks_schemas_and_are_high_risk_unless_they_say_otherwise()
     let tools = tools.as_array().unwrap();
     let declared: Value =
         tools.iter().map(|tool| json!([tool["name"], tool["declared_risk"], tool["needs"]])).collect();
+    let variable = json!({"need": "env:NOTES_URL", "granted": true});
     let expected = json!([
-        ["noon", "safe", ["env:NOTES_URL"]],
-        ["picture", "high", ["env:NOTES_URL"]],
-        ["save_note", "low", ["http:write", "env:NOTES_URL"]],
+        ["noon", "safe", [variable]],
+        ["picture", "high", [variable]],
+        ["save_note", "low", [{"need": "http:write", "granted": true}, variable]],
     ]);
     assert_eq!(declared, expected);
     assert_eq!(tools[2]["description"], "Saves a note.");
