@@ -9,6 +9,7 @@ import capabilities
 import changes
 import confined_server
 import console
+import files
 import headline
 import interfaces
 import programs
@@ -33,6 +34,8 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Figure]]] = {
     "arguments": interfaces.large_arguments,
     "files": capabilities.files,
     "changes": changes.changes,
+    "grep": files.search,
+    "read": files.read,
     "requests": capabilities.http,
     "state": capabilities.state,
     "apis": apis.apis,

@@ -78,20 +78,17 @@ fn build() -> Result<()> {
     println!("cargo::rustc-env=TOOLWARD_GUESTS_DIR={}", folder.display());
 
     let mut cargo = Command::new(variable("CARGO")?);
-    cargo.args(["build", "--release", "--locked", "--target", TARGET]);
+    let profile = if env::var("PROFILE").is_ok_and(|profile| profile == "release") { "shipped" } else { "release" };
+    cargo.args(["build", "--profile", profile, "--locked", "--target", TARGET]);
     cargo.current_dir(variable("CARGO_MANIFEST_DIR")?.join("tools"));
     cargo.env("CARGO_TARGET_DIR", &folder).env("CARGO_BUILD_BUILD_DIR", &folder);
-    // A first start compiles the components, and this makes their code a sixth smaller. It is slow to link.
-    if env::var("PROFILE").is_ok_and(|profile| profile == "release") {
-        cargo.env("CARGO_PROFILE_RELEASE_LTO", "true").env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1");
-    }
     for name in HOST_ONLY {
         cargo.env_remove(name);
     }
     if !cargo.status()?.success() {
         return Err("the tools in tools/ did not build; see cargo's messages above".into());
     }
-    copy_components(&folder.join(TARGET).join("release"), &out)
+    copy_components(&folder.join(TARGET).join(profile), &out)
 }
 
 fn copy_components(built: &Path, out: &Path) -> Result<()> {

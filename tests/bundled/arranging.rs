@@ -68,6 +68,15 @@ fn nothing_is_replaced_unless_the_call_says_so() {
 }
 
 #[test]
+fn a_call_that_fails_half_way_leaves_nothing_behind() {
+    let project = Project::with(&[("folder/a", "a"), ("folder/inner/.env", "KEY=1")]);
+    symlink("a", project.folder.join("folder/link")).unwrap();
+    assert_says(project.call("copy_file", ends("folder", "new/copy")), "failed", "link");
+    assert_says(project.call("delete_file", json!({ "path": "folder", "recursive": true })), "failed", "excluded");
+    assert!(project.has("folder/a") && project.has("folder/link") && !project.has("new"));
+}
+
+#[test]
 fn a_folder_is_deleted_only_on_request_and_never_through_a_link() {
     let project = Project::with(&[("a", ""), ("folder/deep/b", ""), ("kept/c", "c")]);
     symlink("../kept", project.folder.join("folder/link")).unwrap();

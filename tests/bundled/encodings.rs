@@ -69,6 +69,8 @@ fn an_encoding_is_never_guessed_and_no_character_is_lost() {
     assert_eq!(project.bytes("a"), GBK);
     project.ok("write_file", json!({ "path": "a", "content": "中文\n", "encoding": "utf-8" }));
     assert_eq!(project.read("a"), "中文\r\n");
+    project.ok("write_file", json!({ "path": "a", "content": "中文\n", "encoding": "utf-16le" }));
+    assert_eq!(project.bytes("a"), utf16("\u{feff}中文\r\n", u16::to_le_bytes));
 }
 
 #[test]

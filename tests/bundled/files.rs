@@ -69,6 +69,17 @@ fn among_several_folders_a_relative_path_is_found_where_it_is() {
 }
 
 #[test]
+fn a_folder_that_is_granted_through_a_link_is_searched_once() {
+    let project = Project::with(&[("a.txt", "needle")]);
+    let link = project.workspace.outside("links").join("project");
+    symlink(&project.folder, &link).unwrap();
+    let call =
+        |tool, arguments| project.workspace.call_with(&["--read", link.to_str().unwrap()], tool, arguments).json();
+    assert_eq!(text(call("read_file", json!({ "path": "project/a.txt" })), "ok"), "needle");
+    assert_eq!(text(call("search_files", json!({ "pattern": "needle" })), "ok"), "a.txt:1: needle");
+}
+
+#[test]
 fn a_long_file_and_a_long_line_can_be_read_to_the_end() {
     let lines: String = (1..=10_000).map(|number| format!("{number:09}\r\n")).collect();
     let wide = format!("{}end", "é".repeat(24_576));
@@ -89,6 +100,8 @@ fn searches_and_globs_skip_what_git_ignores_and_name_what_they_cannot_read() {
         (".gitignore", "/build/\r\n*.log\r\n!keep.log\r\n"),
         ("build/made.rs", "needle"),
         ("src/build/lib.rs", "hay\r\nNeedle\r\n"),
+        ("src/.gitignore", "/made.txt\n"),
+        ("src/made.txt", "needle"),
         ("src/drop.log", "needle"),
         ("src/keep.log", "needle"),
         ("z.bin", "\0needle"),
@@ -197,6 +210,16 @@ fn a_large_log_is_searched_whole_and_read_from_its_end() {
     let end = project.ok("read_file", json!({ "path": "big.log", "tail": 100_000 }));
     assert!(end.starts_with(&format!("[Only the end of these lines fits.]\n{line}")) && end.ends_with("last"));
     assert_says(project.call("search_files", json!({ "pattern": "é" })), "ok", "[There are more.");
+}
+
+#[test]
+fn a_search_that_cannot_finish_returns_what_it_has_found() {
+    let project = Project::with(&[("a.txt", "needle"), ("hay", &"some hay\n".repeat(1_000_000))]);
+    // Links make 180 GB of it, which no machine searches in time.
+    (0..20_000).for_each(|number| symlink("hay", project.folder.join(format!("hay{number}"))).unwrap());
+    project.workspace.set_config("limits = { time = \"6s\", fuel = 1_000_000_000_000 }");
+    let found = project.ok("search_files", json!({ "pattern": "needle" }));
+    assert!(found.starts_with("a.txt:1: needle\n[Incomplete: time ran out."), "{found}");
 }
 
 #[test]

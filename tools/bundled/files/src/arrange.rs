@@ -23,7 +23,7 @@ pub fn move_file(
     let folders = Folders::granted()?;
     let (from, to) = prepare(&folders, &source, &destination, overwrite)?;
     refuse_grant(&folders, &from)?;
-    fs::rename(&from, &to).map_err(|error| match error.kind() {
+    folders.rename(&from, &to).map_err(|error| match error.kind() {
         ErrorKind::CrossesDevices => {
             Failure::failed("the two paths are on different disks. Use copy_file, and then delete_file")
         }
@@ -146,7 +146,7 @@ fn delete(folders: &Folders, path: &Path, is_folder: bool) -> Result<usize> {
     for entry in entries(folders, path)? {
         count += delete(folders, &path.join(&entry.name), entry.kind == Kind::Folder)?;
     }
-    fs::remove_dir(path).map(|()| count).map_err(failure)
+    folders.remove_folder(path).map(|()| count).map_err(failure)
 }
 
 fn files(count: usize) -> String {

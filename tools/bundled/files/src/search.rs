@@ -6,7 +6,7 @@ use std::{
 };
 
 use encoding_rs::Encoding;
-use folders::{Deadline, Folders, OpenFile, Reason, Visit};
+use folders::{Deadline, Folders, Reason, Visit};
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, sinks};
@@ -23,6 +23,8 @@ const MAX_MATCHES: usize = 200;
 const SHOWN_LINE_BYTES: usize = 300;
 /// A line is searched whole, so this is what a search may hold of a file.
 const MAX_LINE_BYTES: usize = 64 << 20;
+/// A file up to this size is searched in one piece, where lines are counted only as far as its last match.
+const WHOLE_FILE_BYTES: usize = 1 << 20;
 
 /// Finds the lines in files that match a regular expression.
 #[tool(risk = "safe", idempotent, needs = ["files:read"])]
@@ -82,6 +84,8 @@ struct Search<'a> {
     encoding: Option<&'static Encoding>,
     matcher: RegexMatcher,
     searcher: Searcher,
+    /// The start of the file being searched.
+    buffer: Vec<u8>,
     found: Found,
 }
 
@@ -102,7 +106,7 @@ impl<'a> Search<'a> {
             .encoding(encoding.map(|encoding| grep_searcher::Encoding::new(encoding.name())).transpose()?)
             .heap_limit(Some(MAX_LINE_BYTES))
             .build();
-        Ok(Self { folders, deadline, encoding, matcher, searcher, found: Found::default() })
+        Ok(Self { folders, deadline, encoding, matcher, searcher, buffer: Vec::new(), found: Found::default() })
     }
 
     /// Adds the file's matches. An error says why some may be missing.
@@ -113,8 +117,8 @@ impl<'a> Search<'a> {
         if !encoding.is_some_and(is_utf16) && folders::is_binary(start) {
             return Err(Reason::Binary);
         }
-        let check = encoding.is_none().then(Utf8Check::default);
-        let mut reader = Watched { file: opened, deadline: self.deadline, check };
+        self.buffer.clear();
+        let is_whole = opened.read_up_to(WHOLE_FILE_BYTES, &mut self.buffer).map_err(|_| Reason::Unreadable)?;
         let found = &mut self.found;
         let add = sinks::Bytes(|number, line| {
             found.has_more = found.count == MAX_MATCHES || found.text.len() > MAX_RESULT_BYTES;
@@ -125,31 +129,37 @@ impl<'a> Search<'a> {
             }
             Ok(!found.has_more)
         });
-        match self.searcher.search_reader(&self.matcher, &mut reader, add) {
+        let is_utf8 = if is_whole {
+            let searched = self.searcher.search_slice(&self.matcher, &self.buffer, add);
+            searched.map(|()| simdutf8::basic::from_utf8(&self.buffer).is_ok())
+        } else {
+            let file = self.buffer.as_slice().chain(opened);
+            let mut reader = Watched { file, deadline: self.deadline, check: Utf8Check::default() };
+            self.searcher.search_reader(&self.matcher, &mut reader, add).map(|()| !reader.check.has_failed)
+        };
+        match is_utf8 {
             Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(Reason::OutOfTime),
             Err(_) => Err(Reason::Unreadable),
-            Ok(()) if reader.check.is_some_and(|check| check.has_failed) => Err(Reason::NotUtf8),
-            Ok(()) => Ok(()),
+            Ok(false) if encoding.is_none() => Err(Reason::NotUtf8),
+            Ok(_) => Ok(()),
         }
     }
 }
 
 /// A file that is read until the deadline, and checked on the way.
-struct Watched<'a> {
-    file: OpenFile,
+struct Watched<'a, R> {
+    file: R,
     deadline: &'a Deadline,
-    check: Option<Utf8Check>,
+    check: Utf8Check,
 }
 
-impl Read for Watched<'_> {
+impl<R: Read> Read for Watched<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.deadline.has_passed() {
             return Err(io::ErrorKind::TimedOut.into());
         }
         let count = self.file.read(buffer)?;
-        if let Some(check) = &mut self.check {
-            check.add(&buffer[..count]);
-        }
+        self.check.add(&buffer[..count]);
         Ok(count)
     }
 }

@@ -26,6 +26,7 @@ pub enum LineEndings {
 pub fn write_file(
     #[schemars(extend("format" = "path"))] path: String,
     content: String,
+    /// Only to change it, or if reading needed one.
     encoding: Option<String>,
     /// Only to change them.
     line_endings: Option<LineEndings>,
@@ -36,7 +37,12 @@ pub fn write_file(
         return Err(folders.failure(&resolved, &ErrorKind::IsADirectory.into()));
     }
     let encoding = parse_encoding(encoding.as_deref())?;
-    let old = match Document::load(&folders, &resolved, encoding) {
+    // A file that can be read without `encoding` is being converted to it, and is not in it yet.
+    let old = match Document::load(&folders, &resolved, None) {
+        Ok(old) if !old.is_exact && encoding.is_some() => Document::load(&folders, &resolved, encoding),
+        loaded => loaded,
+    };
+    let old = match old {
         Ok(old) => Some(old),
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         Err(error) => return Err(folders.failure(&resolved, &error)),

@@ -64,12 +64,29 @@ impl Folders {
         }
     }
 
+    /// Here and in `remove_folder`, `std::fs` gives some of the errors that matter no kind of their own.
+    pub fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let (start, relative) = self.locate(from)?;
+        let (new_start, new_relative) = self.locate(to)?;
+        start.rename_at(relative, new_start, new_relative).map_err(as_io)
+    }
+
+    pub fn remove_folder(&self, path: &Path) -> io::Result<()> {
+        let (start, relative) = self.locate(path)?;
+        start.remove_directory_at(relative).map_err(as_io)
+    }
+
     fn open(&self, path: &Path, how: OpenFlags, access: DescriptorFlags) -> io::Result<Descriptor> {
+        let (start, relative) = self.locate(path)?;
+        start.open_at(PathFlags::SYMLINK_FOLLOW, relative, how, access).map_err(as_io)
+    }
+
+    /// The innermost folder that holds `path`, and the path from there.
+    fn locate<'a>(&'a self, path: &'a Path) -> io::Result<(&'a Descriptor, &'a str)> {
         let within =
             self.preopens.iter().filter_map(|(start, at)| Some((start, path.strip_prefix(at).ok()?.to_str()?)));
         let (start, relative) = within.min_by_key(|(_, relative)| relative.len()).ok_or(ErrorKind::PermissionDenied)?;
-        let relative = if relative.is_empty() { "." } else { relative };
-        start.open_at(PathFlags::SYMLINK_FOLLOW, relative, how, access).map_err(as_io)
+        Ok((start, if relative.is_empty() { "." } else { relative }))
     }
 }
 
@@ -104,6 +121,20 @@ impl OpenFile {
 
     pub fn size(&self) -> io::Result<u64> {
         Ok(self.descriptor.stat().map_err(as_io)?.size)
+    }
+
+    /// Adds pieces to `bytes` until it is longer than `limit`. Returns whether the file ended first.
+    pub fn read_up_to(&mut self, limit: usize, bytes: &mut Vec<u8>) -> io::Result<bool> {
+        while bytes.len() <= limit {
+            let piece = self.fill_buf()?;
+            let length = piece.len();
+            if length == 0 {
+                return Ok(true);
+            }
+            bytes.extend_from_slice(piece);
+            self.consume(length);
+        }
+        Ok(false)
     }
 
     /// The same file, to be read from `offset`.
@@ -142,6 +173,8 @@ fn as_io(code: ErrorCode) -> io::Error {
         ErrorCode::NoEntry => ErrorKind::NotFound.into(),
         ErrorCode::IsDirectory => ErrorKind::IsADirectory.into(),
         ErrorCode::NotDirectory => ErrorKind::NotADirectory.into(),
+        ErrorCode::NotEmpty => ErrorKind::DirectoryNotEmpty.into(),
+        ErrorCode::CrossDevice => ErrorKind::CrossesDevices.into(),
         ErrorCode::InsufficientSpace | ErrorCode::Quota => ErrorKind::StorageFull.into(),
         other => io::Error::other(other.name()),
     }

@@ -64,13 +64,20 @@ impl Visit<'_> {
 
 type Visitor<'a> = &'a mut dyn FnMut(&Visit<'_>, &mut Skipped) -> ControlFlow<()>;
 
+/// One folder's `.gitignore`.
+struct Rules {
+    /// It is given paths from that folder, since finding them by their components takes longer than matching does.
+    matcher: Gitignore,
+    prefix_length: usize,
+}
+
 struct Walk<'a> {
     folders: &'a Folders,
     deadline: &'a Deadline,
     visit: Visitor<'a>,
     skipped: Skipped,
     /// The rules of each folder above the one being read, the innermost last.
-    rules: Vec<Gitignore>,
+    rules: Vec<Rules>,
     /// How many bytes of a path lead to where the walk started.
     root_length: usize,
 }
@@ -91,7 +98,7 @@ impl Folders {
                 walk.rules = above.filter_map(rules_of).collect();
                 walk.rules.reverse();
                 let mut path = root.to_string_lossy().into_owned();
-                walk.root_length = path.trim_end_matches('/').len() + 1;
+                walk.root_length = prefix_length(root);
                 walk.enter(&mut path)
             } else {
                 let name = root.file_name().unwrap_or_default().to_string_lossy();
@@ -149,14 +156,22 @@ impl Walk<'_> {
 
     /// The innermost file with a rule that matches decides.
     fn is_ignored(&self, path: &str, kind: Kind) -> bool {
-        let mut verdicts = self.rules.iter().rev().map(|rules| rules.matched(path, kind == Kind::Folder));
+        let is_folder = kind == Kind::Folder;
+        let mut verdicts =
+            self.rules.iter().rev().map(|rules| rules.matcher.matched(&path[rules.prefix_length..], is_folder));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
 }
 
 /// Like Git, this passes over a file or a line that it cannot read.
-fn rules_of(folder: &Path) -> Option<Gitignore> {
-    let mut rules = GitignoreBuilder::new(folder);
-    rules.add(folder.join(IGNORE_FILE));
-    rules.build().ok().filter(|rules| !rules.is_empty())
+fn rules_of(folder: &Path) -> Option<Rules> {
+    let mut builder = GitignoreBuilder::new("");
+    builder.add(folder.join(IGNORE_FILE));
+    let matcher = builder.build().ok().filter(|matcher| !matcher.is_empty())?;
+    Some(Rules { matcher, prefix_length: prefix_length(folder) })
+}
+
+/// How many bytes of a path under `folder` lead to it, with the slash.
+fn prefix_length(folder: &Path) -> usize {
+    folder.to_string_lossy().trim_end_matches('/').len() + 1
 }

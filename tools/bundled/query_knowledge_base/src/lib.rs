@@ -3,10 +3,7 @@
 mod passages;
 mod terms;
 
-use std::{
-    io::{BufRead, Read},
-    ops::ControlFlow,
-};
+use std::{io::BufRead, ops::ControlFlow};
 
 use encoding_rs::{Encoding, UTF_8};
 use folders::{Deadline, Folders, Reason, Visit};
@@ -14,7 +11,7 @@ use terms::{Counts, Query};
 use toolward_sdk::{Context, Failure, Result, tool};
 
 const MAX_TEXT_MIB: usize = 24;
-const MAX_FILE_BYTES: u64 = 32 << 20;
+const MAX_FILE_BYTES: usize = 32 << 20;
 /// How soon a repeated term stops adding to a score, and how much a long passage is discounted.
 const SATURATION: f64 = 1.2;
 const LENGTH_WEIGHT: f64 = 0.75;
@@ -82,11 +79,8 @@ fn read(file: &Visit<'_>) -> Result<Vec<u8>, Reason> {
         return Err(Reason::Binary);
     }
     let mut bytes = Vec::new();
-    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|_| Reason::Unreadable)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(Reason::TooLarge);
-    }
-    Ok(bytes)
+    let is_whole = file.read_up_to(MAX_FILE_BYTES, &mut bytes).map_err(|_| Reason::Unreadable)?;
+    if is_whole { Ok(bytes) } else { Err(Reason::TooLarge) }
 }
 
 fn rank<'a>(query: &Query, candidates: &'a [Candidate], passage_count: f64, total_length: f64) -> Vec<&'a str> {
