@@ -15,11 +15,16 @@ use crate::{
 fn open(workspace: &Workspace, patience: Patience) -> anyhow::Result<(Gate, Arc<Servers>)> {
     let host = HostFolders::of(workspace);
     let servers = Arc::new(Servers::new(host.clone(), patience));
-    let apis = Apis::new(workspace.dir.clone(), workspace.home.cache.clone());
-    let providers: Vec<Arc<dyn ToolProvider>> = vec![servers.clone(), Arc::new(Commands(host)), Arc::new(apis)];
+    let gate = with_programs(workspace, vec![servers.clone(), Arc::new(Commands(host))])?;
+    Ok((gate, servers))
+}
+
+/// A gate that is not loaded yet, whose servers and commands come from `providers`.
+pub fn with_programs(workspace: &Workspace, mut providers: Vec<Arc<dyn ToolProvider>>) -> anyhow::Result<Gate> {
+    providers.push(Arc::new(Apis::new(workspace.dir.clone(), workspace.home.cache.clone())));
     let mut options = workspace.gate_options()?;
     options.built_in.extend(run_python::component(workspace)?);
-    Ok((Gate::new(GateOptions { providers, ..options })?, servers))
+    Gate::new(GateOptions { providers, ..options })
 }
 
 /// A gate for serving, whose calls wait until `load` is given a configuration.

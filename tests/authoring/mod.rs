@@ -8,6 +8,7 @@ mod projects;
 mod registry;
 mod scripted;
 mod shipping;
+mod testing;
 
 use std::{fs, path::Path, process::Command};
 

@@ -1,5 +1,6 @@
-//! Making, checking and installing tools.
+//! Making, checking, testing and installing tools.
 
 pub mod inspect;
 pub mod install;
 pub mod project;
+pub mod testing;

@@ -107,23 +107,29 @@ impl Servers {
 
     async fn listing(&self, config: &Config, name: &str, server: &Server, waits: Waits) -> SourceListing {
         let tools = self.handle(config, name, server).tools(waits).await;
-        let program = server.program.as_ref();
-        SourceListing {
-            kind: SourceKind::Server,
-            name: name.to_owned(),
-            prefix: server.prefix.clone(),
-            expose: server.expose.clone(),
-            pins: server.pins.clone(),
-            capabilities: Arc::new(program.map(|program| program.capabilities.clone()).unwrap_or_default()),
-            is_sandboxed: program.is_some_and(|program| program.is_confined),
-            destination: json!([
-                program.map(|program| (&program.command, &program.folders, program.is_confined)),
-                server.url
-            ]),
-            tools: tools.iter().flat_map(|tools| tools.iter()).map(|tool| tool.as_offered(server)).collect(),
-            unavailable: tools.err().map(|why| why.words_for(server)),
-            ..SourceListing::default()
-        }
+        let offered = tools.map(|tools| tools.iter().map(|tool| tool.as_offered(server)).collect());
+        listing(name, server, offered.map_err(|why| why.words_for(server)))
+    }
+}
+
+/// A server with these tools, or with the reason why they are not known.
+pub fn listing(name: &str, server: &Server, tools: Result<Vec<ToolInfo>, String>) -> SourceListing {
+    let program = server.program.as_ref();
+    SourceListing {
+        kind: SourceKind::Server,
+        name: name.to_owned(),
+        prefix: server.prefix.clone(),
+        expose: server.expose.clone(),
+        pins: server.pins.clone(),
+        capabilities: Arc::new(program.map(|program| program.capabilities.clone()).unwrap_or_default()),
+        is_sandboxed: program.is_some_and(|program| program.is_confined),
+        destination: json!([
+            program.map(|program| (&program.command, &program.folders, program.is_confined)),
+            server.url
+        ]),
+        unavailable: tools.as_ref().err().cloned(),
+        tools: tools.unwrap_or_default(),
+        ..SourceListing::default()
     }
 }
 

@@ -50,9 +50,15 @@ impl ToolProvider for Commands {
 impl Commands {
     async fn listing(&self, name: &str, command: &Command) -> SourceListing {
         let launcher = Launcher::prepare(&self.0, SourceKind::Command, name, &command.program).await;
-        let tool = |launcher: &Launcher| ToolInfo {
+        let version = launcher.map(|launcher| launcher.package_version().unwrap_or_default().to_owned());
+        Self::listing_at(name, command, version.map_err(|error| error.to_string()))
+    }
+
+    /// A command whose package has this version, or with the reason why it cannot be started.
+    pub fn listing_at(name: &str, command: &Command, version: Result<String, String>) -> SourceListing {
+        let tool = |version: &String| ToolInfo {
             name: name.to_owned(),
-            version: launcher.package_version().unwrap_or_default().to_owned(),
+            version: version.clone(),
             description: command.description.clone(),
             input_schema: command.input_schema(),
             output_schema: None,
@@ -67,8 +73,8 @@ impl Commands {
             capabilities: Arc::new(command.program.capabilities.clone()),
             is_sandboxed: command.program.is_confined,
             destination: json!([command.template(), command.program.is_confined]),
-            tools: launcher.iter().map(tool).collect(),
-            unavailable: launcher.err().map(|error| error.to_string()),
+            tools: version.iter().map(tool).collect(),
+            unavailable: version.err(),
             ..SourceListing::default()
         }
     }

@@ -1,6 +1,7 @@
 //! Finds the workspace, reads its configuration, and opens its store and gate.
 
 pub mod bundled;
+mod detached;
 mod dotenv;
 mod home;
 mod options;

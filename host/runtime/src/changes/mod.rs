@@ -90,8 +90,9 @@ impl Changes {
     fn folder(&self) -> &Path {
         self.0.folder.get_or_init(|| {
             let ChangesState { workspace, cache, .. } = &*self.0;
-            let own = workspace.join(".toolward");
-            match access(if own.exists() { &own } else { workspace }, Access::WRITE_OK) {
+            // These files belong with the store that lists them, which for `toolward test` is a temporary one.
+            let own = self.store().sqlite_folder().map_or_else(|| workspace.join(".toolward"), Path::to_owned);
+            match access(if own.exists() { &own } else { own.parent().unwrap_or(workspace) }, Access::WRITE_OK) {
                 Ok(()) => own.join("changes"),
                 Err(_) => cache.join("changes").join(Digest::of(workspace.as_os_str().as_encoded_bytes()).to_string()),
             }

@@ -53,7 +53,7 @@ use crate::{
     call::{Caller, Digest, Outcome},
     catalog::{Catalog, GateOptions, Loader, Mismatch, Problem, Tool},
     changes::Changes,
-    sandbox::Sandbox,
+    sandbox::{Sandbox, capabilities::HttpStandIn},
     store::Store,
 };
 
@@ -73,6 +73,7 @@ struct GateState {
     /// The digest of each tool of the first catalog.
     first_tools: OnceLock<HashMap<Arc<str>, Digest>>,
     observer: OnceLock<Observer>,
+    http_stand_in: OnceLock<Arc<dyn HttpStandIn>>,
     background: TaskTracker,
 }
 
@@ -88,6 +89,7 @@ impl Gate {
             cache: cache::ResultCache::default(),
             first_tools: OnceLock::new(),
             observer: OnceLock::new(),
+            http_stand_in: OnceLock::new(),
             background: TaskTracker::new(),
         })))
     }
@@ -158,6 +160,11 @@ impl Gate {
     /// Sets the one function that is shown every outcome, for metrics and logs. Later ones are ignored.
     pub fn observe(&self, observer: impl Fn(Option<&Tool>, &Caller, &Outcome) + Send + Sync + 'static) {
         self.0.observer.get_or_init(|| Box::new(observer));
+    }
+
+    /// Sends the requests of components and APIs to `stand_in`, and no longer to the network. Later ones are ignored.
+    pub fn answer_http_with(&self, stand_in: Arc<dyn HttpStandIn>) {
+        self.0.http_stand_in.get_or_init(|| stand_in);
     }
 
     pub fn store(&self) -> &Store {

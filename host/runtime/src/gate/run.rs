@@ -167,6 +167,7 @@ impl GateCall<'_> {
             layer: layer.clone(),
             secrets: self.catalog.secrets.clone(),
             gateway: None,
+            http_stand_in: self.gate.0.http_stand_in.get().cloned(),
             state,
             inner_calls: outer.map(|outer| outer as _),
         }

@@ -10,7 +10,7 @@ use toolward_policy::{Capabilities, UserId, config::Limits};
 use crate::{
     call::{Interruption, Outcome, ProgressSink, Readings, Secrets},
     changes::Layer,
-    sandbox::capabilities::{Boundaries, HttpGateway},
+    sandbox::capabilities::{Boundaries, HttpGateway, HttpStandIn},
     store::Bucket,
 };
 
@@ -54,6 +54,8 @@ pub struct Permit {
     pub(crate) secrets: Arc<Secrets>,
     /// Present when a provider runs the call. The gate keeps a clone, for the records of a call that it cuts short.
     pub(crate) gateway: Option<HttpGateway>,
+    /// Present in a test of tools, where no request is sent.
+    pub(crate) http_stand_in: Option<Arc<dyn HttpStandIn>>,
     /// Present when the call may use state.
     pub(crate) state: Option<Bucket>,
     /// Present when the call may call other tools.

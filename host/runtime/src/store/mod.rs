@@ -97,6 +97,14 @@ impl Store {
         }))
     }
 
+    /// The folder that holds the store, if it is SQLite.
+    pub(crate) fn sqlite_folder(&self) -> Option<&std::path::Path> {
+        match &self.0.database {
+            Database::Sqlite(files) => Some(&files.folder),
+            Database::Postgres(_) => None,
+        }
+    }
+
     /// Succeeds if the store answers.
     pub async fn ping(&self) -> Result<()> {
         self.read(|db| db.int("SELECT MAX(version) FROM store_format", &[]).map(drop)).await

@@ -8,6 +8,7 @@ mod new;
 mod pin;
 mod push;
 mod remove;
+mod test;
 mod update;
 
 use std::process::ExitCode;
@@ -22,6 +23,8 @@ pub enum Command {
     Build(build::Args),
     /// Say what a .wasm file declares and needs, and what is wrong with it, without installing it
     Check(check::Args),
+    /// Make the calls in a file, with no real secrets, network or records, and compare them with what it expects
+    Test(test::Args),
     /// Install a .wasm file from a path or an OCI registry, pinned, and with nothing granted
     Add(add::Args),
     /// Fetch added files again from where they came, show what has changed, and then install them
@@ -42,6 +45,7 @@ impl Command {
             Self::New(args) => new::run(globals, &args),
             Self::Build(args) => build::run(globals, args).await,
             Self::Check(args) => check::run(globals, &args).await,
+            Self::Test(args) => test::run(globals, args).await,
             Self::Add(args) => add::run(globals, &args).await,
             Self::Update(args) => update::run(globals, &args).await,
             Self::Remove(args) => remove::run(globals, &args).await,

@@ -15,7 +15,7 @@ mod variables;
 pub(crate) use files::Files;
 pub use files::{Boundaries, Exclude, is_workspace_file};
 pub(crate) use http::{Clients, Gateway};
-pub use http::{HttpBody, HttpError, HttpGateway, HttpReport, HttpRights};
+pub use http::{HttpBody, HttpError, HttpGateway, HttpReport, HttpRights, HttpStandIn};
 pub(crate) use running::RunningCall;
 pub(crate) use stdio::{Sink, Stream};
 use wasmtime::component::Linker;

@@ -61,7 +61,7 @@ enum Binding {
 }
 
 pub(in crate::store) struct StoreFiles {
-    folder: PathBuf,
+    pub folder: PathBuf,
     database: PathBuf,
     log: PathBuf,
     binding: Mutex<Binding>,

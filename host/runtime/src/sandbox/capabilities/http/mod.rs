@@ -6,6 +6,7 @@ mod outside;
 mod proxy;
 mod request;
 mod response;
+mod stand_in;
 
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
@@ -13,6 +14,7 @@ pub(crate) use clients::Clients;
 use http::{Method, Request, Response};
 use http_body_util::BodyExt;
 pub use outside::{HttpBody, HttpError, HttpGateway, HttpReport};
+pub use stand_in::HttpStandIn;
 use tokio::sync::Semaphore;
 use toolward_policy::{Capabilities, HostPattern, Need, UserId, text::clip};
 use url::Url;
@@ -82,16 +84,24 @@ pub(crate) struct Gateway {
     rights: Option<Arc<HttpRights>>,
     clients: Arc<Clients>,
     sending: Arc<Semaphore>,
+    stand_in: Option<Arc<dyn HttpStandIn>>,
 }
 
 impl Gateway {
     pub fn new(call: Arc<RunningCall>, clients: Arc<Clients>) -> Self {
         let rights = call.permit.as_ref().map(|permit| HttpRights::of(permit, "components"));
-        Self::with_rights(call, rights, clients)
+        let stand_in = call.permit.as_ref().and_then(|permit| permit.http_stand_in.clone());
+        Self { stand_in, ..Self::with_rights(call, rights, clients) }
     }
 
     fn with_rights(call: Arc<RunningCall>, rights: Option<HttpRights>, clients: Arc<Clients>) -> Self {
-        Self { call, rights: rights.map(Arc::new), clients, sending: Arc::new(Semaphore::new(MAX_SENDING)) }
+        Self {
+            call,
+            rights: rights.map(Arc::new),
+            clients,
+            sending: Arc::new(Semaphore::new(MAX_SENDING)),
+            stand_in: None,
+        }
     }
 
     /// Scrubbing comes first, since half a secret would no longer be found.
@@ -150,6 +160,12 @@ impl Gateway {
         authorised.take_body(body, &exchange).await?;
         let request::Authorised { request, asked, wildcard, knows_secret } = authorised;
         let method = request.method().clone();
+        if let Some(stand_in) = &self.stand_in {
+            let answer = stand_in.answer(&method, &asked);
+            let answer =
+                answer.ok_or_else(|| exchange.fail(Error::ConnectionRefused, "nothing answers this request"))?;
+            return response::receive(answer.into(), exchange, knows_secret, None);
+        }
         let answer = self.clients.execute(request, wildcard);
         let timeout =
             options.first_byte_timeout.map(|wait| wait.saturating_add(options.connect_timeout.unwrap_or_default()));

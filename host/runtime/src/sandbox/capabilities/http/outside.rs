@@ -52,7 +52,10 @@ pub struct HttpGateway(Gateway);
 impl HttpGateway {
     /// `table` is the table of toolward.toml in which `permit.source` is a name.
     pub fn for_call(permit: &Permit, table: &'static str) -> Self {
-        permit.gateway.clone().unwrap_or_else(|| Self::new(HttpRights::of(permit, table), permit.limits))
+        permit.gateway.clone().unwrap_or_else(|| {
+            let Self(gateway) = Self::new(HttpRights::of(permit, table), permit.limits);
+            Self(Gateway { stand_in: permit.http_stand_in.clone(), ..gateway })
+        })
     }
 
     /// For requests that a program makes outside any call.
