@@ -31,6 +31,9 @@ pub(crate) struct FileVersion {
     pub size: u64,
     /// Nanoseconds since 1970.
     pub modified: i64,
+    /// Tells apart two files of one size that were written within a tick of the clock. It is not stored.
+    #[serde(skip)]
+    pub(super) inode: Option<u64>,
     /// Whether the tool chose `modified`. Otherwise a file is dated when it is applied.
     pub(super) dated: bool,
     /// Whether the tool added to the end of the file without a look at it, as to a log.
@@ -101,14 +104,32 @@ impl Entry {
 
 impl FileVersion {
     pub(super) fn of(stat: &Stat) -> Self {
-        let Stamp { size, modified, .. } = Stamp::of(stat);
+        let Stamp { size, modified, inode } = Stamp::of(stat);
         let ownership = Some(Ownership::of(stat));
-        Self { size, modified, dated: false, only_appends: false, ownership, digest: None, content: Content::Original }
+        Self {
+            size,
+            modified,
+            inode: Some(inode),
+            dated: false,
+            only_appends: false,
+            ownership,
+            digest: None,
+            content: Content::Original,
+        }
     }
 
     /// New bytes, which belong to no file yet.
     pub(super) fn unowned(content: Content) -> Self {
-        Self { size: 0, modified: 0, dated: false, only_appends: false, ownership: None, digest: None, content }
+        Self {
+            size: 0,
+            modified: 0,
+            inode: None,
+            dated: false,
+            only_appends: false,
+            ownership: None,
+            digest: None,
+            content,
+        }
     }
 
     pub(super) fn holding(self, bytes: impl Into<Arc<[u8]>>) -> Self {
@@ -122,6 +143,7 @@ impl FileVersion {
         match (self.digest, other.digest) {
             (Some(one), Some(other)) => one == other,
             _ if is_being_written(self) || is_being_written(other) => false,
+            _ if self.inode.zip(other.inode).is_some_and(|(one, other)| one != other) => false,
             _ => self.size == other.size && self.modified == other.modified,
         }
     }

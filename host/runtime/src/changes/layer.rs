@@ -117,7 +117,8 @@ impl Layer {
         let is_own = self.own.read().changes.contains_key(path);
         let mut seen = self.seen.lock();
         let first = seen.get(path).filter(|_| !is_own).cloned();
-        let mut with_bytes = |now| seen.with_bytes(now, why, |bytes| disk::open_file(&real)?.read_exact_at(bytes, 0));
+        let mut with_bytes =
+            |now: FileVersion| seen.with_bytes(now.clone(), why, |bytes| read_version(&real, &now, bytes));
         Ok(match (first, now) {
             (Some(first), Entry::File(now)) if first.is_original() && first.matches(&now) => {
                 Entry::File(with_bytes(now))
@@ -293,6 +294,14 @@ impl Layer {
         }
         Ok(self.record(changes)?)
     }
+}
+
+/// Fails if the file is no longer that version. Newer bytes would pass for what the call saw, and hide an edit.
+fn read_version(path: &Path, version: &FileVersion, bytes: &mut [u8]) -> io::Result<()> {
+    let file = disk::open_file(path)?;
+    file.read_exact_at(bytes, 0)?;
+    let stat = rustix::fs::fstat(&file)?;
+    if FileVersion::of(&stat).matches(version) { Ok(()) } else { Err(Errno::STALE.into()) }
 }
 
 /// Where the file system can share blocks between files, this copies none.
