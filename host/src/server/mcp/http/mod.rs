@@ -65,13 +65,13 @@ struct Endpoint {
 /// A request that is turned away before it reaches the protocol.
 struct Rejection {
     status: StatusCode,
-    error: ErrorData,
+    error: Box<ErrorData>,
     id: Option<RequestId>,
 }
 
 impl Rejection {
     fn new(status: StatusCode, why: String) -> Self {
-        Self { status, error: ErrorData::invalid_request(why, None), id: None }
+        Self { status, error: Box::new(ErrorData::invalid_request(why, None)), id: None }
     }
 }
 
@@ -79,7 +79,7 @@ impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
         let Self { status, error, id } = self;
         let retry = (status == StatusCode::TOO_MANY_REQUESTS).then_some([(header::RETRY_AFTER, "1")]);
-        (status, retry, Json(ServerJsonRpcMessage::error(error, id))).into_response()
+        (status, retry, Json(ServerJsonRpcMessage::error(*error, id))).into_response()
     }
 }
 
@@ -132,7 +132,7 @@ async fn take_message(
 
     let Envelope { id, method } = Envelope::of(&body);
     if let Err(error) = parse_message(&body) {
-        return Err(Rejection { status: StatusCode::BAD_REQUEST, error, id });
+        return Err(Rejection { status: StatusCode::BAD_REQUEST, error: Box::new(error), id });
     }
     let seat = match (&session, id, method.as_deref()) {
         (Some(session), Some(RequestId::String(state)), None) => {
