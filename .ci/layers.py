@@ -7,7 +7,7 @@ from pathlib import Path
 
 # For each folder of modules, its layers from the bottom up. A module may use only those in layers below its own.
 LAYERS = {
-    "host/runtime/src": ["call", "store", "changes", "sandbox", "catalog", "gate"],
+    "host/runtime/src": ["call fair_share", "store", "changes", "sandbox", "catalog", "gate"],
     "host/src": [
         "terminal",
         "workspace authoring/project",
@@ -17,7 +17,7 @@ LAYERS = {
         "agent authoring server",
         "cli",
     ],
-    "host/src/server": ["web", "console mcp", "reload"],
+    "host/src/server": ["reload", "web", "console mcp"],
 }
 CRATES = ["host/runtime/src", "host/src"]
 # Each pattern may appear only under one folder.

@@ -79,3 +79,11 @@ fn rules_apply_and_a_keyed_call_runs_once() {
     }
     assert_eq!(ledger(&workspace), ["pay small 5"]);
 }
+
+#[test]
+fn a_configuration_that_was_only_deserialised_is_refused() {
+    let embedded = Embedded::new(&ledger_workspace(""));
+    let config: Config = serde_json::from_value(json!({ "autonomy": "autonomous" })).unwrap();
+    let Err(error) = embedded.wait(embedded.gate.load(config)) else { panic!("it was loaded") };
+    assert!(error.to_string().contains("Config::parse"), "{error}");
+}

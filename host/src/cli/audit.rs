@@ -201,7 +201,10 @@ fn verdict(globals: &Globals, checked: Result<Verified, Broken>) -> anyhow::Resu
         Err(broken) if globals.json => {
             terminal::print_json(&json!({ "ok": false, "seq": broken.seq, "problem": broken.to_string() }))?;
         }
-        Err(broken) => terminal::print(&format!("broken: {broken}"))?,
+        Err(broken) => {
+            terminal::print(&format!("broken: {broken}"))?;
+            terminal::say("If this is an archive that follows another, give that one's last hash with --after.");
+        }
     }
     Ok(if checked.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -11,7 +11,7 @@ use std::{
 use toolward_policy::config::ProgramFolder;
 use toolward_runtime::sandbox::capabilities::Exclude;
 
-use super::{HostFolders, StartError, masks, view::View};
+use super::{HostFolders, StartError, masks, view::MountView};
 
 /// What is shown of a prefix such as `~/.local` or `~/.cargo`, whose other folders hold the user's own data.
 const PREFIX_PARTS: [&str; 5] = ["bin", "lib", "lib64", "libexec", "pyvenv.cfg"];
@@ -47,7 +47,7 @@ pub(super) fn locate(program: &str, search_path: &OsString, folder: &Path) -> Re
 }
 
 pub(super) struct Installations<'a> {
-    pub view: &'a mut View,
+    pub view: &'a mut MountView,
     pub host: &'a HostFolders,
     pub search_path: &'a OsString,
     /// Where the programs were found, for the `PATH` inside.

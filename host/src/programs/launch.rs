@@ -22,7 +22,7 @@ use super::{
     network::{self, Authority},
     output,
     packages::{self, Installed},
-    view::{Mount, View},
+    view::{Mount, MountView},
 };
 
 /// A confined program's home folder.
@@ -34,7 +34,7 @@ pub(super) struct SandboxPlan {
     pub command: Vec<OsString>,
     pub env: BTreeMap<String, OsString>,
     pub start_in: PathBuf,
-    pub view: View,
+    pub view: MountView,
     /// The TCP ports at which the host answers. `None` shares the host's network, which only an installer may.
     pub ports: Option<Vec<u16>>,
 }
@@ -42,7 +42,7 @@ pub(super) struct SandboxPlan {
 impl SandboxPlan {
     /// A sandbox that holds the system, an empty home folder, and nothing to run yet.
     pub fn new() -> Self {
-        let mut view = View::of_system();
+        let mut view = MountView::of_system();
         let uid = rustix::process::getuid().as_raw();
         let gid = rustix::process::getgid().as_raw();
         view.put("/etc/passwd", Mount::Text(format!("sandbox:x:{uid}:{gid}::{HOME}:/bin/sh\n")));
@@ -190,7 +190,7 @@ impl Launcher {
     }
 
     /// Returns the folder that the program starts in, as it sees it.
-    fn add_folders(&self, view: &mut View) -> Result<PathBuf, StartError> {
+    fn add_folders(&self, view: &mut MountView) -> Result<PathBuf, StartError> {
         let boundaries = self.host.boundaries();
         let mut start_in = self.host.workspace.clone();
         let mut folders = Vec::new();

@@ -12,7 +12,7 @@ use toolward_runtime::sandbox::capabilities::{Boundaries, Exclude};
 
 use super::{
     StartError,
-    view::{Mount, View},
+    view::{Mount, MountView},
 };
 
 /// bubblewrap takes longer for each further mount.
@@ -20,7 +20,7 @@ const MAX_MASKS: usize = 1000;
 
 /// `real` is the folder's canonical path. Returns where the program sees it.
 pub(super) fn add_folder(
-    view: &mut View,
+    view: &mut MountView,
     boundaries: &Boundaries,
     folder: &ProgramFolder,
     real: &Path,

@@ -44,9 +44,9 @@ pub(super) enum Mount {
 
 /// Each place with what is there. A folder sorts before all that it holds, which is the order of mounting.
 #[derive(Clone, Default)]
-pub(super) struct View(pub BTreeMap<PathBuf, Mount>);
+pub(super) struct MountView(pub BTreeMap<PathBuf, Mount>);
 
-impl View {
+impl MountView {
     /// The system's programs and libraries, and places for temporary files.
     pub fn of_system() -> Self {
         let mut view = Self::default();

@@ -70,6 +70,13 @@ pub struct Config {
     tool_globs: tool_globs::ToolGlobs,
     #[serde(skip)]
     source: Arc<str>,
+    /// True from deserialising until [`Self::parse`] has done the rest. Until then no rule would match any tool.
+    #[serde(skip, default = "always")]
+    is_half_read: bool,
+}
+
+fn always() -> bool {
+    true
 }
 
 impl Config {
@@ -79,7 +86,16 @@ impl Config {
         let mut config: Self = toml::from_str(text).map_err(|error| ConfigError::from_toml(&error, &source))?;
         config.source = source.clone();
         config.finish(&mut Variables::new(variable)).map_err(|mistake| mistake.locate(&source))?;
+        config.is_half_read = false;
         Ok(config)
+    }
+
+    /// Refuses a configuration that was deserialised directly, or given rules afterwards.
+    pub fn check_was_parsed(&self) -> Result<(), ConfigError> {
+        match self.is_half_read || self.rule_globs.len() != self.rules.len() {
+            true => Err(self.error_at(&[], "this configuration has not been checked; make it with `Config::parse`")),
+            false => Ok(()),
+        }
     }
 
     /// The rules whose glob matches `tool`, in the file's order.

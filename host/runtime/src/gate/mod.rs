@@ -117,6 +117,7 @@ impl Gate {
 
     /// Loads the tools under this configuration. On an error, the catalog stays as it was.
     pub async fn load(&self, config: Config) -> Result<Arc<Catalog>, ConfigError> {
+        config.check_was_parsed()?;
         if let Err(error) = self.file_changes().recover().await {
             tracing::warn!("an interrupted change to files could not be settled yet: {error}");
         }

@@ -27,7 +27,7 @@ const COARSE_TICK: Duration = Duration::from_secs(2);
 
 /// Tells whether a file has changed, without reading it. Unlike the other times, `changed` cannot be set back.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Stamp {
+pub(super) struct SourceStamp {
     device: u64,
     inode: u64,
     size: u64,
@@ -35,7 +35,7 @@ pub(super) struct Stamp {
     changed: (i64, i64),
 }
 
-impl Stamp {
+impl SourceStamp {
     pub fn of(file: &Metadata) -> Self {
         let (modified, changed) = ((file.mtime(), file.mtime_nsec()), (file.ctime(), file.ctime_nsec()));
         Self { device: file.dev(), inode: file.ino(), size: file.len(), modified, changed }

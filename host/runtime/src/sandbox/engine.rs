@@ -61,12 +61,14 @@ impl Engine {
 }
 
 /// Under the usual soft limit of 1024, a few calls with many open files would leave the host none.
-fn raise_descriptor_limit() {
+/// Returns how many the process may now have.
+pub fn raise_descriptor_limit() -> u64 {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let wanted = maximum.unwrap_or(u64::MAX).min(1 << 16);
     if current.is_some_and(|current| current < wanted) {
         setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).ok();
     }
+    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }
 
 /// The settings that the host and its compiler share.

@@ -11,7 +11,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
-use super::{Component, Kind, Sandbox, cache::Stamp, compile::compile, linked::Linked};
+use super::{Component, Kind, Sandbox, cache::SourceStamp, compile::compile, linked::Linked};
 use crate::call::{Digest, ToolInfo, lint_info};
 
 const MAX_FILE_MIB: u64 = 128;
@@ -28,25 +28,25 @@ pub(super) enum LoadError {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Description {
+pub(super) struct ComponentDescription {
     kind: Kind,
     tools: Vec<ToolInfo>,
     notes: Vec<String>,
     is_sound: bool,
 }
 
-impl Description {
+impl ComponentDescription {
     pub fn new(kind: Kind, tools: Vec<ToolInfo>, notes: Vec<String>) -> Self {
         Self { kind, is_sound: tools.iter().all(|tool| lint_info(tool).is_ok()), tools, notes }
     }
 }
 
-type Verdict = Result<Description, String>;
+type Verdict = Result<ComponentDescription, String>;
 
 /// All that is known of one file, in one record, so that a warm start reads nothing else.
 #[derive(Serialize, Deserialize)]
 struct Seen {
-    stamp: Stamp,
+    stamp: SourceStamp,
     digest: Digest,
     verdict: Verdict,
     until: Option<SystemTime>,
@@ -55,7 +55,7 @@ struct Seen {
 struct FileContents {
     wasm: Vec<u8>,
     digest: Digest,
-    stamp: Stamp,
+    stamp: SourceStamp,
 }
 
 impl Sandbox {
@@ -73,7 +73,7 @@ impl Sandbox {
             None => Box::pin(self.load_cold(file, stamp, pin)).await?,
         };
         check_pin(seen.digest, pin)?;
-        let Description { kind, tools, notes, is_sound } = seen.verdict?;
+        let ComponentDescription { kind, tools, notes, is_sound } = seen.verdict?;
         let component = Arc::new(Component {
             digest: seen.digest,
             kind,
@@ -90,7 +90,7 @@ impl Sandbox {
     }
 
     /// Also says whether `stamp` can be trusted to stand for the bytes that were read.
-    async fn load_cold(&self, file: &Path, stamp: Stamp, pin: Option<Digest>) -> Result<(Seen, bool), String> {
+    async fn load_cold(&self, file: &Path, stamp: SourceStamp, pin: Option<Digest>) -> Result<(Seen, bool), String> {
         let _place = self.cold_loads.acquire().await;
         let was_settled = stamp.settle().await;
         let source = read(file).await?;
@@ -163,7 +163,7 @@ impl Sandbox {
     }
 }
 
-fn admit(file: &Metadata) -> io::Result<Stamp> {
+fn admit(file: &Metadata) -> io::Result<SourceStamp> {
     if !file.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
@@ -171,7 +171,7 @@ fn admit(file: &Metadata) -> io::Result<Stamp> {
         let size = file.len().div_ceil(1 << 20);
         return Err(io::Error::other(format!("it is too large: {size} MiB, and the limit is {MAX_FILE_MIB} MiB")));
     }
-    Ok(Stamp::of(file))
+    Ok(SourceStamp::of(file))
 }
 
 fn unreadable(error: io::Error) -> String {

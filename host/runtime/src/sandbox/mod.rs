@@ -24,6 +24,7 @@ use std::{
 };
 
 pub use compile::compile_if_asked;
+pub use engine::raise_descriptor_limit;
 pub use functions::{WitDocs, WitError, WorldOutline};
 pub(crate) use guest::{Guest, wit};
 use parking_lot::Mutex;
@@ -33,7 +34,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{OnceCell, Semaphore};
 
 use self::{
-    cache::{CodeCache, Stamp},
+    cache::{CodeCache, SourceStamp},
     engine::Engine,
     linked::Linked,
 };
@@ -78,7 +79,7 @@ pub struct Sandbox {
     /// Made at first use, since listing cached tools needs none.
     engine: OnceLock<Result<Engine, String>>,
     /// The components in use, so that a rescan keeps their loaded code.
-    loaded: Mutex<HashMap<PathBuf, (Stamp, Weak<Component>)>>,
+    loaded: Mutex<HashMap<PathBuf, (SourceStamp, Weak<Component>)>>,
     cold_loads: Semaphore,
     slots: slots::Slots,
     clients: Arc<Clients>,

@@ -14,7 +14,7 @@ use wasmtime_wasi::I32Exit;
 use super::{
     Component, Guest, Sandbox,
     linked::{Exports, Linked},
-    load::{Description, LoadError},
+    load::{ComponentDescription, LoadError},
 };
 use crate::{
     call::{Exceeded, Failure, FailureKind, Interruption, Limit, Run, RunEnding, Usage},
@@ -78,7 +78,7 @@ impl Sandbox {
     }
 
     /// Asks a component for its tools, with no capabilities.
-    pub(super) async fn describe(&self, linked: &Linked, wasm: &[u8]) -> Result<Description, LoadError> {
+    pub(super) async fn describe(&self, linked: &Linked, wasm: &[u8]) -> Result<ComponentDescription, LoadError> {
         let _slot = self.slots.take(None, false).await;
         let limits = Limits { fuel: DESCRIBE_FUEL, time: DESCRIBE_TIME, ..Limits::default() };
         let call = Arc::new(RunningCall::new(None, limits));
@@ -90,7 +90,7 @@ impl Sandbox {
         };
         match tools.map_err(|error| diagnose(&error, store.data())) {
             Ok(tools) if tools.is_empty() => Err(LoadError::BadFile("it describes no tools".into())),
-            Ok(tools) => Ok(Description::new(linked.kind(), tools, Vec::new())),
+            Ok(tools) => Ok(ComponentDescription::new(linked.kind(), tools, Vec::new())),
             Err(Ok(Limit::Time)) => Err(LoadError::OutOfResources(format!(
                 "it hangs in `describe`, which ran out of time after {DESCRIBE_TIME}"
             ))),

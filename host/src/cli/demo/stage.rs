@@ -44,7 +44,7 @@ pub struct Setting<'a> {
 }
 
 /// One run of this binary.
-pub struct Step<'a> {
+pub struct DemoStep<'a> {
     stage: &'a Stage,
     command: Command,
     /// As a person would type it.
@@ -98,7 +98,7 @@ impl Stage {
         Ok(terminal::print(&format!("\n{text}"))?)
     }
 
-    pub fn step(&self, arguments: &[&str]) -> anyhow::Result<Step<'_>> {
+    pub fn step(&self, arguments: &[&str]) -> anyhow::Result<DemoStep<'_>> {
         let mut command = Command::new(std::env::current_exe()?);
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"TOOLWARD_")) {
             command.env_remove(name);
@@ -108,11 +108,11 @@ impl Stage {
         command.env("XDG_CACHE_HOME", self.root.path().join("cache"));
         command.args(arguments).stdin(Stdio::null()).kill_on_drop(true);
         let words: Vec<_> = arguments.iter().map(|argument| terminal::shell_word(argument)).collect();
-        Ok(Step { stage: self, command, line: format!("toolward {}", words.join(" ")) })
+        Ok(DemoStep { stage: self, command, line: format!("toolward {}", words.join(" ")) })
     }
 
     /// `toolward run`, with the demo's model.
-    pub fn agent(&self, arguments: &[&str]) -> anyhow::Result<Step<'_>> {
+    pub fn agent(&self, arguments: &[&str]) -> anyhow::Result<DemoStep<'_>> {
         let model = self.model_flags.iter().map(String::as_str);
         self.step(&["run"].into_iter().chain(arguments.iter().copied()).chain(model).collect::<Vec<_>>())
     }
@@ -131,7 +131,7 @@ impl Stage {
     }
 }
 
-impl Step<'_> {
+impl DemoStep<'_> {
     /// Lets the person at the terminal answer the command's questions.
     pub fn attended(mut self) -> Self {
         self.command.stdin(Stdio::inherit());

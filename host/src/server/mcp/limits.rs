@@ -27,12 +27,12 @@ pub fn too_large() -> String {
 pub type Slot = OwnedSemaphorePermit;
 
 #[derive(Clone)]
-pub struct Slots {
+pub struct RequestSlots {
     free: Arc<Semaphore>,
     total: u32,
 }
 
-impl Slots {
+impl RequestSlots {
     pub fn new(total: u32) -> Self {
         Self { free: Arc::new(Semaphore::new(total as usize)), total }
     }

@@ -18,17 +18,17 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     net::{TcpListener, TcpStream},
     sync::Semaphore,
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use toolward_runtime::sandbox::raise_descriptor_limit;
 
 /// This also closes idle connections, so it is just over the minute for which proxies keep theirs.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(65);
 const MAX_HEADER_BYTES: usize = 64 << 10;
-const WANTED_FILES: u64 = 20_000;
+const MAX_FILES: u64 = 20_000;
 
 /// Returns at `shutdown`, with the connections that are still open.
 pub async fn accept(listener: TcpListener, routes: Router, shutdown: &CancellationToken) -> TaskTracker {
@@ -55,11 +55,7 @@ pub async fn accept(listener: TcpListener, routes: Router, shutdown: &Cancellati
 
 /// Half of the open files are kept for the store and the tools.
 fn max_connections() -> usize {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let (allowed, wanted) = (current.unwrap_or(u64::MAX), maximum.unwrap_or(u64::MAX).min(WANTED_FILES));
-    let has_wanted =
-        allowed >= wanted || setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok();
-    (if has_wanted { wanted } else { allowed } / 2) as usize
+    (raise_descriptor_limit().min(MAX_FILES) / 2) as usize
 }
 
 async fn converse(stream: TcpStream, routes: Router, shutdown: CancellationToken) {

@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{CodeCache, FOLDER_PREFIX, Stamp};
+use super::{CodeCache, FOLDER_PREFIX, SourceStamp};
 use crate::call::Digest;
 
 const UNUSED_FOR: Duration = Duration::from_secs(30 * 86_400);
@@ -21,12 +21,12 @@ const KEPT_BUILDS: usize = 2;
 #[derive(Serialize, Deserialize)]
 struct Build {
     digest: Digest,
-    stamp: Stamp,
+    stamp: SourceStamp,
 }
 
 impl CodeCache {
     /// Notes that `file` now holds other bytes, and deletes what is kept of its older builds.
-    pub fn note_build(&self, file: &Path, digest: Digest, stamp: Stamp, has_loaded: bool) {
+    pub fn note_build(&self, file: &Path, digest: Digest, stamp: SourceStamp, has_loaded: bool) {
         let name = format!("{}-{has_loaded}.builds", Digest::of(file.as_os_str().as_encoded_bytes()));
         let mut builds: Vec<Build> = self.read(&name).unwrap_or_default();
         builds.retain(|build| build.digest != digest);

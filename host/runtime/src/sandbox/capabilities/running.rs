@@ -25,12 +25,12 @@ pub(crate) struct RunningCall {
     pub started: Instant,
     pub disk: AtomicU64,
     pub requests: AtomicU32,
-    pub journal: Mutex<Journal>,
+    pub journal: Mutex<RunJournal>,
 }
 
 /// What a call leaves behind, apart from its result. Every part is bounded.
 #[derive(Default)]
-pub(crate) struct Journal {
+pub(crate) struct RunJournal {
     pub requests: Vec<HttpRecord>,
     pub refusals: Refusals,
     pub log: Log,

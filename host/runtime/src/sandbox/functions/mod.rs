@@ -25,7 +25,7 @@ use self::{
     shape::{Direction, Shape},
     values::{AsJson, from_json},
 };
-use super::{Guest, Kind, load::Description};
+use super::{Guest, Kind, load::ComponentDescription};
 use crate::call::{Content, Failure, FailureKind, Output, RunEnding, ToolInfo};
 
 /// Each element of a list, even of bytes, becomes a value of some fifty bytes on the host.
@@ -105,7 +105,7 @@ impl Functions {
         self.functions.is_empty()
     }
 
-    pub fn describe(&self, wasm: &[u8]) -> Result<Description, String> {
+    pub fn describe(&self, wasm: &[u8]) -> Result<ComponentDescription, String> {
         if self.is_empty() {
             let why =
                 "it exports no tools: neither toolward:tool/provider, nor wasi:cli/run, nor a function of plain values";
@@ -135,7 +135,7 @@ impl Functions {
             })
         };
         let tools = self.functions.iter().filter_map(tool_info).collect();
-        Ok(Description::new(Kind::Functions, tools, self.notes.clone()))
+        Ok(ComponentDescription::new(Kind::Functions, tools, self.notes.clone()))
     }
 
     pub async fn call(

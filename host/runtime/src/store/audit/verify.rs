@@ -81,8 +81,7 @@ impl Verifier {
 
     pub fn finish(self) -> Result<Verified, Broken> {
         if let Some(Head { seq, .. }) = self.missing {
-            let problem = "is missing, and no prune accounts for it. For a later archive, give the last hash \
-                           of the one before with --after";
+            let problem = "is missing, and no prune accounts for it";
             return Err(Broken { seq, problem: problem.to_owned() });
         }
         if let Some(head) = self.awaited {

@@ -29,7 +29,7 @@ use super::{
 use crate::server::mcp::{
     envelope::{Envelope, parse_message},
     handler::Handler,
-    limits::{CLIENT_SLOTS, Slot, Slots, too_large},
+    limits::{CLIENT_SLOTS, RequestSlots, Slot, too_large},
     registry::Registry,
 };
 
@@ -37,7 +37,7 @@ pub struct StdioConnection {
     pub handler: Handler,
     pub outbox: Outbox,
     /// Taken by the requests that are not answered yet.
-    pub requests: Slots,
+    pub requests: RequestSlots,
     /// Set when the handshake is over.
     pub peer: OnceLock<Peer<RoleServer>>,
     /// Cancels every call.
@@ -63,7 +63,7 @@ impl StdioConnection {
             abort: handler.server.halt.child_token(),
             handler,
             outbox: Outbox::default(),
-            requests: Slots::new(CLIENT_SLOTS),
+            requests: RequestSlots::new(CLIENT_SLOTS),
             peer: OnceLock::new(),
             calls: Registry::default(),
             forwarded: Mutex::default(),

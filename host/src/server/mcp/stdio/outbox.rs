@@ -7,7 +7,7 @@ use rmcp::model::ServerJsonRpcMessage;
 use tokio::{io::AsyncWriteExt, sync::Notify};
 
 use super::streams::Output;
-use crate::server::mcp::limits::Slots;
+use crate::server::mcp::limits::RequestSlots;
 
 /// Past this much unwritten, nothing more is taken on until the client reads.
 const BACKLOG_BYTES: usize = 16 << 20;
@@ -53,7 +53,7 @@ impl Outbox {
     }
 
     /// Writes until the outbox is closed and empty.
-    pub async fn deliver(&self, mut output: Output, requests: &Slots) -> io::Result<()> {
+    pub async fn deliver(&self, mut output: Output, requests: &RequestSlots) -> io::Result<()> {
         let mut batch = Vec::new();
         loop {
             self.filled.notified().await;

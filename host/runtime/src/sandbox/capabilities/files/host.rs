@@ -15,9 +15,9 @@ use wasmtime_wasi::{
 
 use super::{
     Fd, FolderHandle, View,
-    locate::{Intent, Target, os_error},
+    locate::{OpenIntent, Target, os_error},
     meter::Metered,
-    stat::Identity,
+    stat::FileIdentity,
 };
 use crate::changes::{Entry, Shadow};
 
@@ -48,7 +48,7 @@ impl View<'_> {
         Ok(self.table.push(Box::new(metered) as DynOutputStream)?)
     }
 
-    fn identity(&self, fd: &Fd) -> FsResult<Identity> {
+    fn identity(&self, fd: &Fd) -> FsResult<FileIdentity> {
         match self.place(fd) {
             Some(place) => Ok(place.describe()?.1),
             None => Ok(self.files.open_files.get(&fd.rep()).ok_or(ErrorCode::BadDescriptor)?.identity),
@@ -111,7 +111,7 @@ impl HostDescriptor for View<'_> {
     }
 
     async fn readlink_at(&mut self, fd: Fd, path: String) -> FsResult<String> {
-        let Target::Located(entry) = self.locate(&fd, &path, false, Intent::Look)? else {
+        let Target::Located(entry) = self.locate(&fd, &path, false, OpenIntent::Look)? else {
             return Err(ErrorCode::Invalid.into());
         };
         let parent = match (&entry.at.shadow, &entry.at.parent) {

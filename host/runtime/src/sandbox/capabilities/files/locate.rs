@@ -15,7 +15,7 @@ use crate::sandbox::capabilities::refusal::Remedy;
 const MAX_PATH_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Intent {
+pub(super) enum OpenIntent {
     /// Asks whether something is there, or lists it.
     Look,
     Read,
@@ -57,7 +57,7 @@ pub(super) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 }
 
 impl View<'_> {
-    pub(super) fn locate(&self, fd: &Fd, path: &str, follow: bool, intent: Intent) -> FsResult<Target> {
+    pub(super) fn locate(&self, fd: &Fd, path: &str, follow: bool, intent: OpenIntent) -> FsResult<Target> {
         let Place { path: base, folder } = self.place(fd).ok_or(ErrorCode::NotDirectory)?;
         if path.len() > MAX_PATH_BYTES {
             return Err(ErrorCode::NameTooLong.into());
@@ -68,25 +68,29 @@ impl View<'_> {
             Some(start) => (Cow::Borrowed(start), path),
             None => match self.mount_of(&asked) {
                 Some(found) => found,
-                None if intent != Intent::Write && self.leads_to_a_grant(&asked) => return Ok(Target::Lobby(asked)),
+                None if intent != OpenIntent::Write && self.leads_to_a_grant(&asked) => {
+                    return Ok(Target::Lobby(asked));
+                }
                 None => return Err(self.refuse_ungranted(&asked, intent)),
             },
         };
         let (mount, verb) = (&start.mount, intent.verb());
-        if intent == Intent::Write && !mount.write {
+        if intent == OpenIntent::Write && !mount.write {
             let advice = Some(format!("# in the grant at {}\nwrite = true", mount.at));
             self.call.refuse(&format!("write {asked}: the folder is read-only"), Remedy::Grant(intent.need(), advice));
             return Err(ErrorCode::NotPermitted.into());
         }
         let walked = walk(&start, path, follow, self.layer()?.view());
         let is_missing = walked.as_ref().map_or(true, |at| at.shadow.is_none());
-        if mount.is_private() && intent == Intent::Read && is_missing {
+        if mount.is_private() && intent == OpenIntent::Read && is_missing {
             // The tool may have meant the host's /tmp, or what an earlier call left in its own.
             self.refuse_ungranted(&asked, intent);
         }
         match walked {
             // The path as it was asked counts too, since `tools` may be a link to a folder of another name.
-            Ok(at) if intent == Intent::Write && [&at.host, Path::new(&asked)].iter().any(|it| mount.protects(it)) => {
+            Ok(at)
+                if intent == OpenIntent::Write && [&at.host, Path::new(&asked)].iter().any(|it| mount.protects(it)) =>
+            {
                 Err(self.forbid(
                     &format!("write {asked}: it would be a workspace's configuration or one of its tools"),
                     "No tool writes a toolward.toml, the .env beside it, a `spec`, or a .wasm in a folder named tools.",
@@ -122,7 +126,7 @@ impl View<'_> {
 
     /// Locates something that is to be changed or made.
     pub(super) fn locate_to_write(&self, fd: &Fd, path: &str, follow: bool) -> FsResult<Located> {
-        match self.locate(fd, path, follow, Intent::Write)? {
+        match self.locate(fd, path, follow, OpenIntent::Write)? {
             Target::Located(entry) => Ok(entry),
             Target::Lobby(_) => Err(ErrorCode::NotPermitted.into()),
         }
@@ -144,7 +148,7 @@ impl View<'_> {
         path == "/" || self.files.grants.iter().any(|root| below(&root.mount.at, path).is_some())
     }
 
-    fn refuse_ungranted(&self, path: &str, intent: Intent) -> FsError {
+    fn refuse_ungranted(&self, path: &str, intent: OpenIntent) -> FsError {
         let granted: Vec<&str> = self.files.grants.iter().map(|root| root.mount.at.as_str()).collect();
         let mut why = match granted.as_slice() {
             [] => "it has no folder".to_owned(),
@@ -154,17 +158,18 @@ impl View<'_> {
             why.push_str(", and its own /tmp starts empty in each call");
         }
         let action = format!("{} {}: {why}", intent.verb(), clip(path, 200));
-        let entry =
-            || format!("# in the component's `files`\n{{ path = \"FOLDER\", write = {} }}", intent == Intent::Write);
+        let entry = || {
+            format!("# in the component's `files`\n{{ path = \"FOLDER\", write = {} }}", intent == OpenIntent::Write)
+        };
         let remedy = Remedy::Grant(intent.need(), (!granted.is_empty()).then(entry));
         // To print a traceback, Python opens its sources, and names such as `<string>`.
-        let is_source = intent == Intent::Read && (path.ends_with(".py") || path.ends_with('>'));
-        self.call.note_refusal(&action, remedy, intent == Intent::Look || is_source);
+        let is_source = intent == OpenIntent::Read && (path.ends_with(".py") || path.ends_with('>'));
+        self.call.note_refusal(&action, remedy, intent == OpenIntent::Look || is_source);
         ErrorCode::NotPermitted.into()
     }
 }
 
-impl Intent {
+impl OpenIntent {
     fn verb(self) -> &'static str {
         if self == Self::Write { "write" } else { "read" }
     }

@@ -18,9 +18,9 @@ use wasmtime_wasi::{
 
 use super::{
     Fd, Mount, View,
-    locate::{Intent, Located, Target, os_error},
+    locate::{Located, OpenIntent, Target, os_error},
     meter::MAX_OPEN,
-    stat::Identity,
+    stat::FileIdentity,
     walk::{OpenFolder, Reached},
 };
 use crate::changes::{Entry, MoveError, Shadow, disk};
@@ -31,7 +31,7 @@ const IN_PLACE: bool = true;
 
 /// What wasmtime's descriptor of a file does not say.
 pub(super) struct OpenFile {
-    pub identity: Identity,
+    pub identity: FileIdentity,
     mount: Arc<Mount>,
     pub host: PathBuf,
 }
@@ -69,9 +69,9 @@ impl View<'_> {
         let writes = access.contains(DescriptorFlags::WRITE) || how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE);
         let intent = match how.contains(OpenFlags::DIRECTORY) {
             true if writes => return Err(ErrorCode::IsDirectory.into()),
-            true => Intent::Look,
-            false if writes => Intent::Write,
-            false => Intent::Read,
+            true => OpenIntent::Look,
+            false if writes => OpenIntent::Write,
+            false => OpenIntent::Read,
         };
         let entry = match self.locate(fd, path, follow && !how.contains(OpenFlags::EXCLUSIVE), intent)? {
             Target::Lobby(path) => return self.push_folder(path, None).map_err(FsError::trap),
@@ -84,7 +84,7 @@ impl View<'_> {
             Some(_) if how.contains(OpenFlags::CREATE | OpenFlags::EXCLUSIVE) => return Err(ErrorCode::Exist.into()),
             Some(FileType::Directory) if writes => return Err(ErrorCode::IsDirectory.into()),
             Some(FileType::Directory) => return self.open_folder(entry),
-            Some(_) if intent == Intent::Look => return Err(ErrorCode::NotDirectory.into()),
+            Some(_) if intent == OpenIntent::Look => return Err(ErrorCode::NotDirectory.into()),
             Some(FileType::RegularFile) => {}
             Some(FileType::Symlink) => return Err(ErrorCode::Loop.into()),
             Some(_) => return Err(self.refuse_special(&entry)),
@@ -96,7 +96,7 @@ impl View<'_> {
                 self.layer()?.note_edit(&entry.at.host);
             }
             let mode = if access.contains(DescriptorFlags::READ) { OpenMode::all() } else { OpenMode::WRITE };
-            (File::new(draft, FsPerms::ReadWrite, mode, IN_PLACE), Identity::of(&entry.at.host))
+            (File::new(draft, FsPerms::ReadWrite, mode, IN_PLACE), FileIdentity::of(&entry.at.host))
         } else {
             let (file, identity) = self.open_to_read(&entry).await?;
             (File::new(file, FsPerms::ReadOnly, OpenMode::READ, IN_PLACE), identity)
@@ -107,7 +107,7 @@ impl View<'_> {
         Ok(fd)
     }
 
-    async fn open_to_read(&mut self, entry: &Located) -> FsResult<(fs::File, Identity)> {
+    async fn open_to_read(&mut self, entry: &Located) -> FsResult<(fs::File, FileIdentity)> {
         let Reached { mount, host, parent, name, shadow } = &entry.at;
         let layer = self.layer()?;
         let file = match (shadow, parent) {
@@ -115,7 +115,7 @@ impl View<'_> {
                 if mount.write {
                     layer.note_read_of_shadow(host, version);
                 }
-                return Ok((layer.changes().open(version).await?, Identity::of(host)));
+                return Ok((layer.changes().open(version).await?, FileIdentity::of(host)));
             }
             (Some(Shadow::Moved(origin)), _) => disk::open_file(origin)?,
             (None, Some(parent)) => {
@@ -131,7 +131,7 @@ impl View<'_> {
         if mount.write {
             layer.note_read(host, &file, &stat);
         }
-        Ok((file, Identity::of_real(&stat)))
+        Ok((file, FileIdentity::of_real(&stat)))
     }
 
     fn open_folder(&mut self, Located { path, at }: Located) -> FsResult<Fd> {
@@ -158,7 +158,7 @@ impl View<'_> {
     pub(super) fn make_folder(&mut self, fd: &Fd, path: &str) -> FsResult<()> {
         // Making each folder along a path is common, and those before the grant exist already.
         let is_in_lobby = self.place(fd).is_some_and(|place| place.folder.is_none());
-        if is_in_lobby && matches!(self.locate(fd, path, false, Intent::Look), Ok(Target::Lobby(_))) {
+        if is_in_lobby && matches!(self.locate(fd, path, false, OpenIntent::Look), Ok(Target::Lobby(_))) {
             return Err(ErrorCode::Exist.into());
         }
         let entry = self.locate_to_write(fd, path, false)?;

@@ -16,7 +16,7 @@ use wasmtime_wasi::p2::{
 
 use super::{
     Fd, Place, View,
-    locate::{Intent, Target, os_error},
+    locate::{OpenIntent, Target, os_error},
 };
 use crate::changes::{Entry, Shadow, disk};
 
@@ -24,12 +24,12 @@ const NANOS: i64 = 1_000_000_000;
 
 /// Equal for two paths or descriptors of one thing. What is not on disk is known by its path.
 #[derive(Clone, Copy, PartialEq, Hash)]
-pub(super) enum Identity {
+pub(super) enum FileIdentity {
     Real { device: u64, inode: u64 },
     Path(u64),
 }
 
-type Described = (DescriptorStat, Identity);
+type Described = (DescriptorStat, FileIdentity);
 
 fn hash(key: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -37,7 +37,7 @@ fn hash(key: impl Hash) -> u64 {
     hasher.finish()
 }
 
-impl Identity {
+impl FileIdentity {
     pub fn of(path: &Path) -> Self {
         Self::Path(hash(path))
     }
@@ -48,8 +48,8 @@ impl Identity {
     }
 }
 
-impl From<Identity> for MetadataHashValue {
-    fn from(identity: Identity) -> Self {
+impl From<FileIdentity> for MetadataHashValue {
+    fn from(identity: FileIdentity) -> Self {
         Self { lower: hash(identity), upper: 0 }
     }
 }
@@ -77,7 +77,7 @@ fn real(stat: &Stat) -> Described {
         data_modification_timestamp: datetime(stat.st_mtime, stat.st_mtime_nsec),
         status_change_timestamp: datetime(stat.st_ctime, stat.st_ctime_nsec),
     };
-    (described, Identity::of_real(stat))
+    (described, FileIdentity::of_real(stat))
 }
 
 fn made_up(type_: DescriptorType, size: u64, modified: i64, path: &Path) -> Described {
@@ -90,7 +90,7 @@ fn made_up(type_: DescriptorType, size: u64, modified: i64, path: &Path) -> Desc
         data_modification_timestamp: time,
         status_change_timestamp: time,
     };
-    (described, Identity::of(path))
+    (described, FileIdentity::of(path))
 }
 
 fn made_up_folder(path: &Path) -> Described {
@@ -109,7 +109,7 @@ impl Place {
 
 impl View<'_> {
     pub(super) fn describe_path(&self, fd: &Fd, path: &str, follow: bool) -> FsResult<Described> {
-        let at = match self.locate(fd, path, follow, Intent::Look)? {
+        let at = match self.locate(fd, path, follow, OpenIntent::Look)? {
             Target::Lobby(path) => return Ok(made_up_folder(path.as_ref())),
             Target::Located(entry) => entry.at,
         };
