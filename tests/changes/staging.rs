@@ -132,13 +132,13 @@ fn staged_text_cannot_reach_the_disk_through_an_allowed_tool() {
 #[test]
 fn staged_changes_are_asked_about_before_a_call_that_changes_something_else() {
     for (word, code, text) in [("approve", 0, "first"), ("deny", 3, "one\ntwo\nthree\n")] {
-        let workspace = guarded("rules = [{ tool = 'note', then = 'allow' }]");
-        script(&workspace, &[&[shuffle(["write", "/data/a", "first"]), call_of("note", json!({ "text": "second" }))]]);
+        let workspace = guarded("rules = [{ tool = 'count', then = 'allow' }]");
+        script(&workspace, &[&[shuffle(["write", "/data/a", "first"]), call_of("count", json!({}))]]);
         let report = workspace.run(&RUN).exits(4).json();
-        let has_noted = || workspace.audit(&["--tool", "note"]).iter().any(|record| record["status"] == "started");
-        assert!(!has_noted());
+        let has_counted = || workspace.audit(&["--tool", "count"]).iter().any(|record| record["status"] == "started");
+        assert!(!has_counted());
         answer(&workspace, &report, &[word]).exits(code);
-        assert_eq!((read(&workspace, "a").as_str(), has_noted()), (text, code == 0));
+        assert_eq!((read(&workspace, "a").as_str(), has_counted()), (text, code == 0));
     }
 }
 
