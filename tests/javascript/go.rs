@@ -37,7 +37,8 @@ fn every_transport_passes_the_gateway_over_http_and_https() {
                 )
             };
             assert_eq!(send("/api/moved", "")["text"], json!(["GET", "/api/here", "yes", true, ""]).to_string());
-            assert!(send("/api/kept", &long)["text"] == json!(["POST", "/api/here", "yes", true, long]).to_string());
+            let kept = json!(["POST", "/api/here", "yes", true, long]).to_string();
+            assert!(send("/api/kept", &long)["text"] == kept);
             assert_fails_with(&send("/api/bad?key=k", ""), &format!("GET {server}/api/bad answered 422: no such city"));
             assert_fails_with(
                 &send("/api/away", ""),

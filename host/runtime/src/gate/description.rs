@@ -51,7 +51,7 @@ pub struct CallDescription {
     pub arguments: String,
     /// Present if it has been tried and changed no file: how that ended.
     pub trial: Option<String>,
-    /// Whether it has been tried, so that the files show all that it does.
+    /// Whether the question is only about its changes, which the files show.
     pub is_shown_by_files: bool,
 }
 
@@ -167,7 +167,7 @@ impl CallDescription {
             Some(WaitingFiles::Held { set: None, outcome, .. }) => Some(one_line(&clip(&outcome.text(), 300))),
             _ => None,
         };
-        let is_shown_by_files = approval.held_set().is_some();
+        let is_shown_by_files = matches!(approval.files, Some(WaitingFiles::Held { is_trial: false, .. }));
         let call = Self { id: approval.id.clone(), tool, title, arguments: visible(&shown), trial, is_shown_by_files };
         (call, subject)
     }
