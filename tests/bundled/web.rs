@@ -168,7 +168,9 @@ fn an_agent_retries_a_busy_search_server_and_gives_up_on_one_that_refuses() {
         let workspace = granted(&server);
         let search = json!({ "calls": [{ "tool": "web_search", "arguments": { "query": "tea" } }] });
         workspace.write("script.json", json!([search, search, { "text": "No luck." }]).to_string());
-        workspace.run(&["run", "search", "--model", "script:script.json"]).ok().says(&format!("HTTP {code}"));
+        // The second call to a tool that was withdrawn is denied.
+        let exit = if requests == 1 { 3 } else { 0 };
+        workspace.run(&["run", "search", "--model", "script:script.json"]).exits(exit).says(&format!("HTTP {code}"));
         assert_eq!(server.seen().len(), requests, "HTTP {code}");
     }
 }

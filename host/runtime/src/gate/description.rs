@@ -98,7 +98,8 @@ impl Description {
                 [only] => format!("the change to 1 file: {} {}", only.verb, both_ends(&only.name)),
                 _ => format!("the changes to {}", files.counts),
             };
-            description.why = one_line(&format!("The run of {} staged this, since {}", first.user, first.ask.reason));
+            description.why =
+                one_line(&format!("{}'s run has staged this, and needs a yes: {}", first.user, first.ask.reason));
         }
         Ok(Some(Self { files, ..description }))
     }

@@ -47,7 +47,17 @@ fn say_changes(report: &TaskReport, screen: &Screen) {
         let files = counted(report.applied as u64, "file");
         terminal::say_plain(&format!("Changed {files}. To take that back: toolward undo {session}"));
     }
-    if report.staged > 0 {
+    if let [approval] = report.approvals.as_slice()
+        && report.staged > 0
+        && report.not_run.is_empty()
+    {
+        let flags = &screen.flags_to_repeat;
+        terminal::say_plain(&format!(
+            "Changes to {} are staged, and not on disk. To see them: toolward approvals {approval}{flags}\n\
+             To approve them: toolward approve {approval}{flags}",
+            counted(report.staged as u64, "file")
+        ));
+    } else if report.staged > 0 {
         terminal::say_plain(&format!(
             "Changes to {} are staged, and not on disk. To see them: toolward changes {session}\n\
              Add --apply to apply them as they are, or --discard.",

@@ -20,7 +20,7 @@ macro_rules! scenario {
 
 #[derive(Deserialize)]
 struct Session {
-    id: String,
+    session: String,
 }
 
 pub async fn files(stage: &Stage) -> anyhow::Result<()> {
@@ -45,7 +45,7 @@ pub async fn files(stage: &Stage) -> anyhow::Result<()> {
     let agent = if terminal::is_interactive() { agent.attended() } else { agent };
     let code = agent.show(&[0, DENIED, PENDING]).await?;
     let sessions: Vec<Session> = serde_json::from_slice(&stage.step(&["sessions", "--json"])?.quietly().await?)?;
-    let Some(Session { id: session }) = sessions.first() else { anyhow::bail!("the run left no session") };
+    let Some(Session { session }) = sessions.first() else { anyhow::bail!("the run left no session") };
     if code == PENDING {
         stage.heading("Nobody has answered, so the question waits. The demo plays alice")?;
         stage.step(&["approvals"])?.show(&[0]).await?;
