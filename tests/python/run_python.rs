@@ -185,3 +185,35 @@ fn without_python_the_first_use_says_what_it_needs() {
     command.env("PATH", "").env("XDG_CACHE_HOME", workspace.outside("empty cache"));
     Ran::of(&mut command).exits(1).says("Python 3 with pip").says("from the release archive");
 }
+
+#[test]
+#[ignore = "needs Python with pip"]
+fn on_defaults_its_writes_are_one_question_and_undo_takes_them_back() {
+    let workspace = Workspace::new().config("");
+    let out = workspace.outside("out");
+    (0..42).for_each(|number| fs::write(out.join(format!("{number}.txt")), "old name\n").unwrap());
+    let texts = || {
+        let files = out.read_dir().unwrap().map(|entry| entry.unwrap().path());
+        std::collections::BTreeMap::from_iter(files.map(|path| (path.clone(), fs::read_to_string(path).unwrap())))
+    };
+    let before = texts();
+    let codes = [
+        "open('0.txt').read()",
+        "import pathlib\nfor n in range(40):\n  p = pathlib.Path(f'{n}.txt')\n  p.write_text(p.read_text().replace('old', 'new'))",
+        "import os\nos.rename('40.txt', 'moved.txt')\nos.remove('41.txt')\nopen('copy.txt', 'w').write(open('0.txt').read())",
+    ];
+    let turns = codes.map(|code| json!({"calls": [{"tool": "run_python", "arguments": {"code": code}}]}));
+    let script = workspace.write("script.json", json!([&turns[..], &[json!({"text": "done"})]].concat()).to_string());
+    let model = format!("--model=script:{}", script.display());
+    let report = workspace.run(&["run", "--json", "--python", "--write", out.to_str().unwrap(), &model, "rename"]);
+    let report = report.exits(4).json();
+    assert_eq!(texts(), before);
+    workspace.run(&["approvals"]).says("43 files: 1 deleted, 40 ");
+
+    let session = report["session"].as_str().unwrap();
+    workspace.run(&["approve", report["approvals"][0].as_str().unwrap()]).ok();
+    workspace.run(&["run", "--resume", session]).ok();
+    assert_eq!(texts()[&out.join("copy.txt")], "new name\n");
+    workspace.run(&["undo", session]).ok();
+    assert_eq!(texts(), before);
+}

@@ -155,3 +155,28 @@ fn it_calls_no_tool_that_the_session_may_not_use() {
     assert_ends(&result, "failed", "It had printed:\n['listTickets']");
     assert!(desk.updated().is_empty());
 }
+
+#[test]
+#[ignore = "needs Python with pip"]
+fn no_update_is_sent_twice_across_kills() {
+    for count in [1, 7, 22] {
+        let desk = Desk::new("");
+        let code = "tools.update_ticket.each([{'id': id, 'body': {'state': 'closed'}} for id in range(1, 31)])";
+        let turns = json!([{"calls": [{"tool": "run_python", "arguments": {"code": code}}]}, {"text": "{{result}}"}]);
+        let model = format!("--model=script:{}", desk.workspace.write("script.json", turns.to_string()).display());
+        let waiting = desk.workspace.run(&["run", "--json", "--python", &model, "Close them"]).exits(4).json();
+        let question = desk.workspace.run(&["approvals", "--json"]).json()[0]["question"].clone();
+        desk.workspace.run(&["approve", question.as_str().unwrap()]).ok();
+
+        let resume = ["run", "--resume", waiting["session"].as_str().unwrap()];
+        let mut child = desk.workspace.command(&resume).spawn().unwrap();
+        while desk.updated().len() < count && child.try_wait().unwrap().is_none() {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        child.kill().unwrap();
+        child.wait().unwrap();
+        desk.workspace.run(&resume);
+        let updated = desk.updated();
+        assert!(updated.len() >= count && updated.is_sorted_by(|one, next| one < next), "{updated:?}");
+    }
+}

@@ -46,7 +46,7 @@ fn a_core_modules_exit_status_says_how_it_failed() {
     let turn = |tool| json!({"calls": [{"tool": tool, "arguments": {}}]});
     let script = json!([turn("exit75"), turn("exit77"), turn("exit77"), turn("exit1"), {"text": "Done."}]);
     let script = workspace.write("script.json", script.to_string());
-    workspace.run(&["run", "try them", "--model", &format!("script:{}", script.display())]).ok();
+    workspace.run(&["run", "try them", "--model", &format!("script:{}", script.display())]).exits(3);
     let records = |tool| Vec::from_iter(workspace.audit(&[]).into_iter().filter(|record| record["tool"] == tool));
     assert!(records("exit75").iter().any(|record| record["attempts"].as_u64() > Some(1)), "75 is retried");
     assert!(records("exit1").iter().all(|record| record["attempts"].is_null() && record["status"] == "failed"));

@@ -9,7 +9,7 @@ use toolward_policy::text::is_name_char;
 pub struct BadLine(pub usize);
 
 pub fn parse(text: &str) -> Result<HashMap<String, String>, BadLine> {
-    let text = text.replace("\r\n", "\n");
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let (mut variables, mut rest) = (HashMap::new(), text.trim_start());
     while !rest.is_empty() {
         let bad_line = || BadLine(text.split_at(text.len() - rest.len()).0.matches('\n').count() + 1);
@@ -74,6 +74,7 @@ mod tests {
             ("KEY=ab$cd", "ab$cd"),
             ("KEY=${OTHER}", "${OTHER}"),
             ("KEY=hello there", "hello there"),
+            ("KEY=one\rSECRET=two", "one"),
             ("export KEY = a=b#c  # why", "a=b#c"),
             ("KEY= # none", ""),
             (r"KEY=C:\new\it's", r"C:\new\it's"),

@@ -37,7 +37,6 @@ async function approveByKeyboard(page) {
   const { id } = await call("pay", { order: markup, amount: 5 });
   const { card, says } = cardOf(page, id);
   for (const text of ["pay", "high risk", "for alice", "Why it asks"]) await card.getByText(text).first().waitFor();
-  await card.locator(".call summary", { hasText: "Arguments" }).click();
   assert.equal(await card.locator(".description").innerText(), markup);
   assert.ok((await card.locator(".arguments").innerText()).includes(`"${markup}"`));
   await card.locator(".earlier summary", { hasText: "repeat" }).click();

@@ -8,6 +8,8 @@ use serde_json::{Map, Value};
 /// Any text may hold this many values, and a longer one may hold one for each [`BYTES_PER_VALUE`].
 const MAX_VALUES: usize = 250_000;
 const BYTES_PER_VALUE: usize = 32;
+/// About what one value takes once it is parsed.
+const PARSED_VALUE_BYTES: usize = 64;
 /// An object or an array takes as much memory as this many plain values.
 const CONTAINER_WEIGHT: usize = 5;
 
@@ -17,7 +19,11 @@ pub struct TooManyValues(usize);
 
 /// Refuses text such as `[{"":0},…]`, which would take over a hundred times its size once parsed. Builds nothing.
 pub fn check_value_count(text: &[u8]) -> Result<(), TooManyValues> {
-    let limit = MAX_VALUES.max(text.len() / BYTES_PER_VALUE);
+    check_against(text, 0)
+}
+
+fn check_against(text: &[u8], more_allowed: usize) -> Result<(), TooManyValues> {
+    let limit = MAX_VALUES.max(text.len() / BYTES_PER_VALUE).max(more_allowed);
     if text.len() * CONTAINER_WEIGHT <= limit {
         return Ok(());
     }
@@ -50,7 +56,12 @@ fn after_string(mut text: &[u8]) -> &[u8] {
 
 /// Like `serde_json::from_str`, but a key that appears twice is an error, and so are too many values.
 pub fn parse(text: &str) -> serde_json::Result<Value> {
-    check_value_count(text.as_bytes()).map_err(de::Error::custom)?;
+    parse_within(text, 0)
+}
+
+/// The same, for a sender that has been granted this many bytes of memory, and whose values may fill about as many.
+pub(crate) fn parse_within(text: &str, memory: usize) -> serde_json::Result<Value> {
+    check_against(text.as_bytes(), memory / PARSED_VALUE_BYTES).map_err(de::Error::custom)?;
     let mut reader = serde_json::Deserializer::from_str(text);
     let value = Unambiguous.deserialize(&mut reader)?;
     reader.end().map(|()| value)

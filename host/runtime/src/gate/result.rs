@@ -16,7 +16,7 @@ const MAX_LEVELS: usize = 100;
 pub(super) fn outcome_of(tool: &Tool, limits: &Limits, ending: RunEnding) -> Outcome {
     match ending {
         RunEnding::Returned(output) if size(&output) > MAX_RESULT_BYTES => exceeded(Limit::Output, limits),
-        RunEnding::Returned(Output { content, structured }) => match checked(tool, structured) {
+        RunEnding::Returned(Output { content, structured }) => match checked(tool, limits, structured) {
             Ok(structured) => Outcome { status: Status::Ok, content, structured, ..Outcome::default() },
             Err(why) => Outcome::ended(Status::Failed, format!("the tool's structured output {why}")),
         },
@@ -62,8 +62,8 @@ fn exceeded(limit: Limit, limits: &Limits) -> Outcome {
     Outcome { limit: Some(limit), hints, ..Outcome::ended(Status::Limit, message) }
 }
 
-fn checked(tool: &Tool, structured: Option<String>) -> Result<Option<Value>, String> {
-    let parsed = structured.map(|text| json::parse(&text)).transpose();
+fn checked(tool: &Tool, limits: &Limits, structured: Option<String>) -> Result<Option<Value>, String> {
+    let parsed = structured.map(|text| json::parse_within(&text, limits.memory.bytes())).transpose();
     let value: Option<Value> = parsed.map_err(|error| format!("is not valid JSON: {error}"))?;
     match (&value, &tool.info.output_schema) {
         (Some(value), _) if json::nests_deeper(value, MAX_LEVELS) => {

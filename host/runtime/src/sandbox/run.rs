@@ -127,6 +127,13 @@ async fn until_deadline<T>(call: &RunningCall, work: impl Future<Output = wasmti
     }
 }
 
+/// A stack that lies at the start of memory wraps round when it overflows, to either side of 4 GiB.
+fn has_wrapped_round(fault: &str) -> bool {
+    let digits = fault.split_once("address 0x").and_then(|(_, rest)| rest.split(' ').next());
+    let address = digits.and_then(|digits| u64::from_str_radix(digits, 16).ok());
+    address.is_some_and(|address| address.abs_diff(1 << 32) < 1 << 20)
+}
+
 /// The limit that ended a guest, or else the words for its crash.
 fn diagnose(error: &wasmtime::Error, guest: &Guest) -> Result<Limit, String> {
     if let Some(Exceeded(limit)) = error.downcast_ref() {
@@ -139,8 +146,7 @@ fn diagnose(error: &wasmtime::Error, guest: &Guest) -> Result<Limit, String> {
         _ if text.contains("fuel allocated for hostcalls") => return Ok(Limit::Output),
         _ if guest.memory.refused => return Ok(Limit::Memory),
         Some(Trap::StackOverflow) => OVERFLOW.into(),
-        // A stack that lies at the start of memory wraps round when it overflows.
-        Some(Trap::MemoryOutOfBounds) if text.contains("address 0xfff") => OVERFLOW.into(),
+        Some(Trap::MemoryOutOfBounds) if has_wrapped_round(&text) => OVERFLOW.into(),
         Some(Trap::MemoryOutOfBounds) => {
             "it reached outside its memory, through a bad pointer or a stack overflow".into()
         }
