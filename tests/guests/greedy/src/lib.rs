@@ -45,7 +45,8 @@ fn allocate(mib: usize) -> String {
 #[tool(risk = "safe")]
 fn recurse(in_memory: bool) -> String {
     fn with_frame(depth: u64) -> u64 {
-        let frame = black_box([depth; 64]);
+        // The inner `black_box` is a plain store. The engine does not say at which address a bulk copy has failed.
+        let frame = black_box([black_box(depth); 64]);
         if black_box(true) { with_frame(depth + 1) + black_box(&frame)[1] } else { 0 }
     }
     fn bare(depth: u32) -> u32 {
