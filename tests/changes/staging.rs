@@ -237,3 +237,16 @@ fn calls_that_a_rule_asks_about_are_tried_on_each_other_and_tell_the_model_nothi
     workspace.run(&["run", "--resume", session(&ran.json())]).ok().says("as asked");
     assert_eq!(read(&workspace, "e"), "first\n");
 }
+
+#[test]
+fn a_yes_to_an_inner_call_does_not_cover_the_changes_of_the_tool_that_made_it() {
+    let workspace = guarded("rules = [{ tool = 'change', then = 'ask' }]");
+    let inner = json!({ "act": "read", "path": "/data/a" }).to_string();
+    let steps = json!({ "steps": [["write", "/data/b", "never shown"], ["change", "", inner]] });
+    script(&workspace, &[&[call_of("delegate", steps)]]);
+    let (before, report) = (data(&workspace), workspace.run(&RUN).exits(4).json());
+    let report = answer(&workspace, &report, &["approve"]).exits(4).json();
+    assert_eq!(data(&workspace), before);
+    answer(&workspace, &report, &["approve"]).ok();
+    assert_eq!(read(&workspace, "b"), "never shown");
+}

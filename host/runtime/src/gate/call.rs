@@ -101,9 +101,11 @@ impl<'a> GateCall<'a> {
         let prepared = self.prepare()?;
         let (mut ask, mut caps) = self.decide_and_count(&prepared)?;
         self.find_suspended_run(&prepared, ask.as_ref()).await?;
-        if self.continues.is_some() {
-            // Its first run was approved and charged.
-            ask = None;
+        if let Some(run) = &self.continues {
+            // Its first run was admitted and charged. If that took no yes, because its changes were to wait for one,
+            // they still must: a yes to an inner call does not cover them.
+            let changes_wait = run.approval.is_none() && prepared.tool.changes_only_files();
+            self.files.ask = ask.take().filter(|_| changes_wait);
             self.request.approval = None;
             caps.clear();
         }
